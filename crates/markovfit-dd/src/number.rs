@@ -1,0 +1,38 @@
+//! The arithmetic that diagrams compute in.
+
+use std::ops::{Add, Mul};
+
+/// Low mantissa bits that do not tell two values apart. Rounding noise would otherwise give equal
+/// parts of a vector different terminals, and sharing would be lost within a few products.
+const NOISE_BITS: u32 = 12;
+
+/// A semiring whose values can be terminals.
+pub trait Number: Copy + Add<Output = Self> + Mul<Output = Self> + Send + Sync + 'static {
+    /// Neutral in sums and absorbing in products.
+    const ZERO: Self;
+    /// Neutral in products.
+    const ONE: Self;
+
+    /// Whether this is exactly [`Self::ZERO`].
+    fn is_zero(self) -> bool;
+
+    /// Values with equal fingerprints share a terminal, which keeps the first of them in full.
+    fn fingerprint(self) -> u64;
+}
+
+impl Number for f64 {
+    const ZERO: Self = 0.0;
+    const ONE: Self = 1.0;
+
+    #[inline]
+    fn is_zero(self) -> bool {
+        self == 0.0
+    }
+
+    #[inline]
+    fn fingerprint(self) -> u64 {
+        // Adding zero folds -0 into 0. Rounding, not truncating, keeps the neighbours of round
+        // numbers together.
+        (self + 0.0).to_bits().wrapping_add(1 << (NOISE_BITS - 1)) >> NOISE_BITS
+    }
+}
