@@ -53,7 +53,7 @@ impl<N: Number> Manager<N> {
         self.with(|scope| {
             let mut product = Product { scope, transposed, memo: Memo::new(), sums: Memo::new() };
             let operands = [vector, matrix, mask].map(|diagram| scope.edge(diagram));
-            Ok(scope.finish(product.from_bit(0, operands)?))
+            Ok(scope.finish(product.below(0, operands)?))
         })
     }
 }
@@ -67,11 +67,7 @@ struct Product<'m, 'id, N: Number> {
 }
 
 impl<'m, 'id, N: Number> Product<'m, 'id, N> {
-    fn from_bit(
-        &mut self,
-        bit: u32,
-        operands: [Edge<'_, 'id>; 3],
-    ) -> Result<Owned<'m, 'id, N>, Full> {
+    fn below(&mut self, bit: u32, operands: [Edge<'_, 'id>; 3]) -> Result<Owned<'m, 'id, N>, Full> {
         let scope = self.scope;
         if operands.iter().any(|&edge| scope.is_zero(edge)) {
             return Ok(scope.zero());
@@ -90,8 +86,8 @@ impl<'m, 'id, N: Number> Product<'m, 'id, N> {
             let mut half = |to: usize| {
                 let [first, second] =
                     if self.transposed { quarters[to] } else { [quarters[0][to], quarters[1][to]] };
-                let first = self.from_bit(bit + 1, [vector[0], first, mask[to]])?;
-                let second = self.from_bit(bit + 1, [vector[1], second, mask[to]])?;
+                let first = self.below(bit + 1, [vector[0], first, mask[to]])?;
+                let second = self.below(bit + 1, [vector[1], second, mask[to]])?;
                 let (a, b) = (first.borrowed(), second.borrowed());
                 zip(scope, a, b, Zero::Neutral, &|x, y| x + y, &mut self.sums)
             };

@@ -1,0 +1,36 @@
+"""Times markovfit and its peers side by side, checks that they agree, and prints ratios."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import hmm_updates
+import leader_election
+import scale
+from harness import Setting
+
+SUITES = {
+    "leader": leader_election.run,
+    "hmm": hmm_updates.run,
+    "scale": scale.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: all)")
+    parser.add_argument("--cupaal", type=Path, help="a CuPAAL binary, for its columns")
+    parser.add_argument("--seed", type=int, default=1, help="of the random workloads")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"no suite is named {', '.join(sorted(unknown))}")
+    data = os.environ.get("MARKOVFIT_DATA")
+    for name in arguments.suites or SUITES:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(data) if data else None
+            SUITES[name](Setting(Path(scratch), folder, arguments.cupaal, arguments.seed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,7 @@
+//! One module for each command: its arguments, and what it does with them.
+
+pub mod convert;
+pub mod info;
+pub mod learn;
+pub mod score;
+pub mod simulate;

@@ -1,0 +1,49 @@
+//! `markovfit score`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use clap::Args;
+use markovfit::format;
+
+use crate::Outcome;
+use crate::options::Common;
+use crate::report::{Report, number};
+
+/// The readable form lists this many traces; the JSON form lists all.
+const LISTED: usize = 20;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The model
+    model: PathBuf,
+    /// The traces to score
+    traces: PathBuf,
+}
+
+pub fn run(arguments: Arguments, common: &Common) -> Outcome {
+    let (model, _) = format::read_model(&arguments.model)?;
+    let traces = format::read_traces(&arguments.traces)?;
+    let begun = Instant::now();
+    let logs = markovfit::score(&model, &traces, common.compute())?;
+    let seconds = begun.elapsed().as_secs_f64();
+
+    let entries = || logs.iter().zip(traces.counts());
+    let each = || entries().flat_map(|(&log, &count)| (0..count).map(move |_| log));
+    let count: u64 = traces.counts().iter().sum();
+    let impossible: u64 =
+        entries().filter(|entry| entry.0.is_infinite()).map(|entry| entry.1).sum();
+    let mut report = Report::default();
+    report.add("log_likelihood", number(entries().map(|(log, &count)| log * count as f64).sum()));
+    if common.json {
+        report.field("traces", Vec::from_iter(each().map(number))).field("seconds", seconds);
+    }
+    report.line("traces", format!("{count}, of which {impossible} impossible"));
+    for (trace, log) in (1..).zip(each().take(LISTED)) {
+        report.line(&format!("trace {trace}"), log.to_string());
+    }
+    if count > LISTED as u64 {
+        report.line("...", "--json lists them all");
+    }
+    Ok(report.print(common.json)?)
+}

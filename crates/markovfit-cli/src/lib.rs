@@ -1,0 +1,99 @@
+//! The `markovfit` command, as a library so that other packages can ship it.
+
+mod commands;
+mod options;
+mod progress;
+mod report;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use clap::{Parser, Subcommand};
+
+use commands::{convert, info, learn, score, simulate};
+use options::Common;
+
+/// Learn Markov models from traces.
+#[derive(Parser)]
+#[command(name = "markovfit", bin_name = "markovfit", version)]
+struct Call {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Fit a model to traces
+    Learn(learn::Arguments),
+    /// Give the log-likelihood of traces, in all and each
+    Score(score::Arguments),
+    /// Draw random traces from a model
+    Simulate(simulate::Arguments),
+    /// Describe a model
+    Info(info::Arguments),
+    /// Write a model in another format
+    Convert(convert::Arguments),
+}
+
+/// Why a command did not end with status 0.
+enum Failure {
+    /// Unusable input or a failed run.
+    Run(markovfit::Error),
+    /// Options that do not go together.
+    Call(String),
+    /// Standard output could not be written.
+    Output(io::Error),
+    Interrupted,
+}
+
+impl From<markovfit::Error> for Failure {
+    fn from(error: markovfit::Error) -> Self {
+        Self::Run(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+type Outcome = Result<(), Failure>;
+
+const INTERRUPTED: u8 = 130;
+
+/// Runs the command with these arguments, the first being its own name. Gives the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Call { command, common } = match Call::try_parse_from(arguments) {
+        Ok(call) => call,
+        Err(error) => {
+            let _ = error.print();
+            return error.exit_code() as u8;
+        }
+    };
+    let outcome = match command {
+        Command::Learn(arguments) => learn::run(arguments, &common),
+        Command::Score(arguments) => score::run(arguments, &common),
+        Command::Simulate(arguments) => simulate::run(arguments, &common),
+        Command::Info(arguments) => info::run(arguments, &common),
+        Command::Convert(arguments) => convert::run(arguments, &common),
+    };
+    let (status, message) = match outcome {
+        Ok(()) => return 0,
+        Err(Failure::Interrupted) => return INTERRUPTED,
+        // Whoever read the output has all they wanted.
+        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return 0,
+        Err(Failure::Output(error)) => (1, format!("cannot write to standard output: {error}")),
+        Err(Failure::Run(error)) => (1, error.to_string()),
+        Err(Failure::Call(message)) => (2, message),
+    };
+    tell("error", &message);
+    status
+}
+
+/// Writes to standard error, whose own failure there is nowhere to report.
+fn tell(heading: &str, message: &str) {
+    let _ = writeln!(io::stderr(), "{heading}: {message}");
+}

@@ -1,0 +1,71 @@
+//! Options that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use markovfit::format::{self, ModelFormat};
+use markovfit::{Compute, Engine, Model, Named};
+
+use crate::{Failure, Outcome};
+
+/// Options of every command.
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// How the model is stored while computing
+    #[arg(long, global = true, default_value_t, value_parser = named::<Engine>())]
+    pub engine: Engine,
+    /// The number of threads [default: all cores]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// The seed of all random choices
+    #[arg(long, global = true, value_name = "N", default_value_t = markovfit::DEFAULT_SEED)]
+    pub seed: u64,
+}
+
+impl Common {
+    pub fn compute(&self) -> Compute {
+        Compute { engine: self.engine, threads: self.threads }
+    }
+}
+
+/// A parser for the names of an enum of the library.
+pub fn named<T: Named + Send + Sync>() -> impl TypedValueParser<Value = T> {
+    let values =
+        T::ALL.iter().map(|value| PossibleValue::new(value.name()).help(value.description()));
+    PossibleValuesParser::new(values).map(|name| T::from_name(&name).expect("it was listed"))
+}
+
+/// Parses a finite number that is not negative.
+pub fn non_negative(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("expected a number, 0 or more")
+}
+
+/// Fails unless `output` can be written without destroying one of the files in `keep`.
+pub fn check_output(output: &Path, keep: &[Option<&Path>]) -> Outcome {
+    let identity =
+        |path: &Path| std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
+    let is_stream = output.exists() && !output.is_file();
+    if !is_stream && keep.iter().flatten().any(|path| identity(path) == identity(output)) {
+        return Err(Failure::Call(format!(
+            "{} is named twice, and writing it would lose its content",
+            output.display()
+        )));
+    }
+    Ok(format::check_writable(output)?)
+}
+
+/// Writes a model, with any remark that its format calls for.
+pub fn save_model(path: &Path, model: &Model, format: ModelFormat) -> Outcome {
+    format::write_model(path, model, format)?;
+    format.remark(model).into_iter().for_each(|remark| crate::tell("note", remark));
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! Results on standard output, as lines to read or as one JSON object.
+
+use std::io::{self, BufWriter, Write};
+
+use serde_json::{Map, Value};
+
+/// Named results, in the order in which they are printed.
+#[derive(Default)]
+pub struct Report {
+    fields: Map<String, Value>,
+    lines: Vec<(String, String)>,
+}
+
+/// A number for JSON, which has no infinities.
+pub fn number(value: f64) -> Value {
+    if value.is_infinite() { value.to_string().into() } else { value.into() }
+}
+
+impl Report {
+    /// Adds a result to both forms.
+    pub fn add(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
+        let value = value.into();
+        let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+        self.line(&key.replace("log_", "log-").replace('_', " "), text).field(key, value)
+    }
+
+    /// Adds a result to the JSON form only.
+    pub fn field(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
+        self.fields.insert(key.to_owned(), value.into());
+        self
+    }
+
+    /// Adds a result to the readable form only.
+    pub fn line(&mut self, name: &str, text: impl Into<String>) -> &mut Self {
+        self.lines.push((name.to_owned(), text.into()));
+        self
+    }
+
+    pub fn print(&self, json: bool) -> io::Result<()> {
+        let mut out = BufWriter::new(io::stdout().lock());
+        if json {
+            serde_json::to_writer(&mut out, &self.fields)?;
+            writeln!(out)?;
+        } else {
+            let width = self.lines.iter().map(|line| line.0.chars().count()).max().unwrap_or(0);
+            for (name, text) in &self.lines {
+                writeln!(out, "{name:width$}  {text}")?;
+            }
+        }
+        out.flush()
+    }
+}
+
+/// The most memory that this process has held, in bytes, where the system tells.
+pub fn peak_memory() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
+}

@@ -1,0 +1,204 @@
+//! Our own model format. `docs/formats.md` describes it.
+
+use std::io::{self, Write};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::text::{Text, write_numbers};
+use crate::error::quoted;
+use crate::{Kind, Matrix, Model, ModelPart, Observation, Result};
+
+const FORMAT: &str = "markovfit";
+const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+struct Header {
+    format: Option<String>,
+    version: Option<u32>,
+}
+
+/// The parts stay unparsed at first, so that a fault in one can be given its line.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document<'a> {
+    format: String,
+    version: u32,
+    kind: Kind,
+    #[serde(borrow)]
+    states: &'a RawValue,
+    state_names: Option<Vec<String>>,
+    labels: &'a RawValue,
+    labelling: Option<&'a RawValue>,
+    initial: &'a RawValue,
+    transitions: Vec<&'a RawValue>,
+    emissions: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SparseRow {
+    at: Vec<u32>,
+    values: Vec<f64>,
+}
+
+pub(super) fn is_model(text: &Text) -> bool {
+    text.content.trim_start().starts_with('{')
+        && serde_json::from_str(&text.content)
+            .is_ok_and(|header: Header| header.format.as_deref() == Some(FORMAT))
+}
+
+/// Parses `part`, a slice of the file.
+fn parse<'a, T: Deserialize<'a>>(text: &Text, part: &'a str) -> Result<T> {
+    serde_json::from_str(part).map_err(|error| {
+        if error.is_eof() {
+            return text.fault_at_end("the file ends before the model is complete");
+        }
+        let message = error.to_string();
+        let cause = message.rsplit_once(" at line ").map_or(&message[..], |(cause, _)| cause);
+        text.fault_at(part.split('\n').nth(error.line().saturating_sub(1)).unwrap_or(part), cause)
+    })
+}
+
+fn read_rows(text: &Text, rows: &[&RawValue], columns: usize) -> Result<Matrix> {
+    let mut matrix = Matrix::with_columns(columns);
+    for row in rows.iter().map(|row| row.get()) {
+        if row.starts_with('{') {
+            let SparseRow { at, values } = parse(text, row)?;
+            if at.len() != values.len()
+                || !at.is_sorted_by(|a, b| a < b)
+                || at.last().is_some_and(|&k| k as usize >= columns)
+            {
+                let cause = format!(
+                    "\"at\" must hold one ascending position below {columns} for each of the values"
+                );
+                return Err(text.fault_at(row, cause));
+            }
+            matrix.push_row(at.into_iter().zip(values));
+        } else {
+            let values: Vec<f64> = parse(text, row)?;
+            if values.len() != columns {
+                return Err(text.fault_at(
+                    row,
+                    format!("this row has {} numbers, but needs {columns}", values.len()),
+                ));
+            }
+            matrix.push_row((0..).zip(values));
+        }
+    }
+    Ok(matrix)
+}
+
+fn check_header(text: &Text, format: Option<&str>, version: Option<u32>) -> Result<()> {
+    match (format, version) {
+        (Some(FORMAT), Some(VERSION) | None) => Ok(()),
+        (Some(FORMAT), Some(other)) => Err(text.fault(
+            0,
+            format!(
+                "the model has format version {other}, and this release reads version {VERSION}"
+            ),
+        )),
+        _ => {
+            Err(text.fault(0, format!("this is no model: it lacks \"format\": {}", quoted(FORMAT))))
+        }
+    }
+}
+
+pub(super) fn read(text: &Text) -> Result<Model> {
+    // In a file of another format or version, that is the fault to name.
+    let document: Document = parse(text, &text.content).or_else(|error| {
+        let header: Header = parse(text, &text.content)?;
+        check_header(text, header.format.as_deref(), header.version).and(Err(error))
+    })?;
+    check_header(text, Some(&document.format), Some(document.version))?;
+    let states: usize = parse(text, document.states.get())?;
+    if states != document.transitions.len() {
+        let cause = format!(
+            "there are {states} states, but {} rows of transitions",
+            document.transitions.len()
+        );
+        return Err(text.fault_at(document.states.get(), cause));
+    }
+    let labels: Vec<String> = parse(text, document.labels.get())?;
+    let observation = match (document.kind, document.labelling, &document.emissions) {
+        (Kind::Chain, Some(labelling), None) => {
+            Observation::Labelling(parse(text, labelling.get())?)
+        }
+        (Kind::Hmm, None, Some(rows)) => {
+            Observation::Emissions(read_rows(text, rows, labels.len())?)
+        }
+        _ => return Err(text.fault(
+            0,
+            "an \"mc\" has a \"labelling\" and an \"hmm\" has \"emissions\", and neither has both",
+        )),
+    };
+    let initial = read_rows(text, &[document.initial], states)?.dense_row(0);
+    let mut model =
+        Model::new(initial, read_rows(text, &document.transitions, states)?, labels, observation);
+    if let Some(names) = document.state_names {
+        model = model.and_then(|model| model.with_state_names(names));
+    }
+    model.map_err(|error| {
+        text.place(error, |part| {
+            let value = match part {
+                ModelPart::States => None,
+                ModelPart::Labels => Some(document.labels),
+                ModelPart::Initial => Some(document.initial),
+                ModelPart::Transitions(state) => document.transitions.get(state).copied(),
+                ModelPart::Observation(state) => {
+                    document.labelling.or_else(|| document.emissions?.get(state).copied())
+                }
+            };
+            value.unwrap_or(document.states).get()
+        })
+    })
+}
+
+/// Writes a row in full if at least half of it is not zero, and otherwise by position.
+fn write_row(out: &mut dyn Write, matrix: &Matrix, row: usize) -> io::Result<()> {
+    let sparse = matrix.row(row);
+    if 2 * sparse.values.len() >= matrix.columns() {
+        write!(out, "[")?;
+        write_numbers(out, &matrix.dense_row(row), ",")?;
+        return write!(out, "]");
+    }
+    write!(out, "{{\"at\":{},\"values\":[", serde_json::to_string(sparse.columns)?)?;
+    write_numbers(out, sparse.values, ",")?;
+    write!(out, "]}}")
+}
+
+fn write_field(
+    out: &mut dyn Write,
+    key: &str,
+    value: &(impl serde::Serialize + ?Sized),
+) -> io::Result<()> {
+    write!(out, ",\n  \"{key}\": {}", serde_json::to_string(value)?)
+}
+
+fn write_rows(out: &mut dyn Write, key: &str, matrix: &Matrix) -> io::Result<()> {
+    write!(out, ",\n  \"{key}\": [")?;
+    for row in 0..matrix.rows() {
+        write!(out, "{}\n    ", if row == 0 { "" } else { "," })?;
+        write_row(out, matrix, row)?;
+    }
+    write!(out, "\n  ]")
+}
+
+pub(super) fn write(out: &mut dyn Write, model: &Model) -> io::Result<()> {
+    write!(out, "{{\n  \"format\": \"{FORMAT}\"")?;
+    write_field(out, "version", &VERSION)?;
+    write_field(out, "kind", &model.kind())?;
+    write_field(out, "states", &model.states())?;
+    if let Some(names) = model.state_names() {
+        write_field(out, "state_names", names)?;
+    }
+    write_field(out, "labels", model.labels())?;
+    match model.observation() {
+        Observation::Labelling(labelling) => write_field(out, "labelling", labelling)?,
+        Observation::Emissions(emissions) => write_rows(out, "emissions", emissions)?,
+    }
+    write!(out, ",\n  \"initial\": ")?;
+    write_row(out, &Matrix::from_rows(&[model.initial()]), 0)?;
+    write_rows(out, "transitions", model.transitions())?;
+    writeln!(out, "\n}}")
+}

@@ -1,0 +1,156 @@
+//! Reading and writing models, traces and results. Formats are recognised from the content.
+
+mod cupaal;
+mod jajapy;
+mod json;
+mod literal;
+mod output;
+mod plain;
+mod text;
+
+use std::io::{self, Write};
+use std::path::Path;
+
+pub use output::{check_writable, write_file};
+use text::Text;
+
+use crate::error::quoted;
+use crate::{Error, Iteration, Model, Result, Traces};
+
+/// The most states of a model in a format that spells out every zero.
+const MOST_DENSE_STATES: usize = 1 << 14;
+
+crate::names::named_enum! {
+    /// A file format for models.
+    pub enum ModelFormat {
+        /// Our own, which is sparse where the model is and reads back exactly.
+        Json = "json",
+        /// CuPAAL's text file.
+        Cupaal = "cupaal",
+        /// Jajapy's text file.
+        Jajapy = "jajapy",
+    }
+}
+
+crate::names::named_enum! {
+    /// A file format for traces.
+    #[derive(Default)]
+    pub enum TraceFormat {
+        /// A trace per line, with spaces between labels.
+        #[default]
+        Plain = "plain",
+        /// Jajapy's set of distinct traces and their counts.
+        Jajapy = "jajapy",
+    }
+}
+
+impl ModelFormat {
+    /// The format that a file's name calls for. A name that leaves it open gets that of `start`,
+    /// the file that the model came from.
+    pub fn for_path(path: &Path, start: Option<Self>) -> Self {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match (extension.to_str(), start) {
+            (Some("json"), _) => Self::Json,
+            (_, Some(start @ (Self::Cupaal | Self::Jajapy))) | (Some("txt"), Some(start)) => start,
+            _ => Self::Json,
+        }
+    }
+
+    /// Fails if the format cannot hold models with these states and labels.
+    pub fn check_fits(self, model: &Model) -> Result<()> {
+        if self != Self::Json && model.states() > MOST_DENSE_STATES {
+            return Err(Error::Request(format!(
+                "the {self} format spells out every zero, and is limited to {MOST_DENSE_STATES} states; \
+                 write these {} as json",
+                model.states()
+            )));
+        }
+        if self == Self::Cupaal { cupaal::check_names(model) } else { Ok(()) }
+    }
+
+    /// What a user should know about the file that this format gives for the model.
+    pub fn remark(self, model: &Model) -> Option<&'static str> {
+        (self == Self::Jajapy && jajapy::is_chain_saved_as_hmm(model)).then_some(
+            "Jajapy's chains start evenly in the states labelled \"init\" and this one does not, \
+             so it is written as the equal HMM; open it with loadHMM",
+        )
+    }
+}
+
+/// Reads a model, and tells its format.
+pub fn read_model(path: &Path) -> Result<(Model, ModelFormat)> {
+    let text = Text::read(path)?;
+    let Some(first) = text.content.split_whitespace().next() else {
+        return Err(text.fault(0, "it is empty, where a model was expected"));
+    };
+    if first.starts_with('{') {
+        Ok((json::read(&text)?, ModelFormat::Json))
+    } else if cupaal::SECTIONS.contains(&first) {
+        Ok((cupaal::read(&text)?, ModelFormat::Cupaal))
+    } else if jajapy::MODEL_KINDS.contains(&first) {
+        Ok((jajapy::read_model(&text)?, ModelFormat::Jajapy))
+    } else {
+        let cause = format!(
+            "no model begins with {}; the formats read are json, cupaal and jajapy",
+            quoted(first)
+        );
+        Err(text.fault_at(first, cause))
+    }
+}
+
+/// Writes a model. An existing file is replaced only by a complete one.
+pub fn write_model(path: &Path, model: &Model, format: ModelFormat) -> Result<()> {
+    format.check_fits(model)?;
+    write_file(path, |out| match format {
+        ModelFormat::Json => json::write(out, model),
+        ModelFormat::Cupaal => cupaal::write(out, model),
+        ModelFormat::Jajapy => jajapy::write_model(out, model),
+    })
+}
+
+/// Reads traces.
+pub fn read_traces(path: &Path) -> Result<Traces> {
+    let text = Text::read(path)?;
+    if jajapy::is_set(&text) {
+        return jajapy::read_set(&text);
+    }
+    if json::is_model(&text) || cupaal::is_model(&text) || jajapy::is_model(&text) {
+        return Err(text.fault(0, "this is a model, where traces were expected"));
+    }
+    plain::read(&text)
+}
+
+impl TraceFormat {
+    /// Fails if the format cannot hold one of the labels.
+    pub fn check_fits(self, labels: &[String]) -> Result<()> {
+        match labels.iter().find(|label| !text::is_word(label)) {
+            Some(label) if self == Self::Plain => Err(Error::Request(format!(
+                "the label {} is no single word, which plain traces need; use the jajapy format",
+                quoted(label)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Writes traces whose labels have passed [`Self::check_fits`].
+    pub fn write(self, out: &mut dyn Write, traces: &Traces) -> io::Result<()> {
+        match self {
+            Self::Plain => plain::write(out, traces),
+            Self::Jajapy => jajapy::write_set(out, traces),
+        }
+    }
+}
+
+/// Writes CuPAAL's table of results, with a row for each update.
+pub fn write_results(path: &Path, history: &[Iteration]) -> Result<()> {
+    write_file(path, |out| {
+        writeln!(out, "iteration,iteration_milliseconds,total_milliseconds,log_likelihood")?;
+        let mut total = 0.0;
+        for (number, iteration) in (1..).zip(history) {
+            let milliseconds = iteration.duration.as_secs_f64() * 1e3;
+            total += milliseconds;
+            writeln!(out, "{number},{milliseconds:.3},{total:.3},{:?}", iteration.log_likelihood)?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,9 @@
+//! The library through its public interface, against independent references.
+
+mod engines;
+mod formats;
+mod hard_cases;
+mod kit;
+mod leader_election;
+mod learning;
+mod oracles;
