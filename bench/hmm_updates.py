@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+
 from baselines import Array, Hmm, numba_score, numba_update, numpy_update, peak_flops
 from harness import Setting, Table, fastest, require_equal, timed
 from workloads import random_hmm, simulate, write_hmm

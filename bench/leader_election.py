@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+
 from baselines import Array, chain_learn
 from harness import Setting, Table, fastest, require_equal, timed
 
@@ -31,7 +32,9 @@ def run(setting: Setting) -> None:
             file = folder / f"{name}.{length}.txt"
             call = ("learn", file, "-m", start, "--method", "em", "--threads", 1)
             fits = [fastest(*call, "--engine", engine) for engine in ENGINES]
-            traces = [list(map(LABELS.index, line.split())) for line in file.read_text().splitlines()]
+            traces = [
+                list(map(LABELS.index, line.split())) for line in file.read_text().splitlines()
+            ]
             peer, history = timed(partial(chain_learn, *read_chain(start), traces))
             for found in (history, *(fit["history"] for fit in fits)):
                 require_equal(found, recorded["random"])

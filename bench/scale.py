@@ -1,6 +1,7 @@
 """Time and memory of large jobs, and of a tenth of each."""
 
 import numpy as np
+
 from harness import Setting, Table, markovfit
 from workloads import random_hmm, simulate, write_hmm, write_sparse_chain
 

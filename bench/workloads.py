@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+
 from baselines import Array, Hmm
 from harness import markovfit
 

@@ -6,6 +6,9 @@ use smallvec::SmallVec;
 
 use crate::Number;
 
+const LANES: usize = 8;
+const WORTH_SIMD: usize = 64;
+
 /// A tile's numbers, inline for the classical ADD.
 pub(crate) type Values<N> = SmallVec<[N; 1]>;
 
@@ -14,7 +17,14 @@ pub(crate) struct Tile<N: Number>(Values<N>);
 
 impl<N: Number> Tile<N> {
     pub fn new(values: Values<N>) -> Self {
-        Self(if values.iter().all(|value| value.is_zero()) { Values::new() } else { values })
+        let all_zero = |part: &[N]| part.iter().fold(true, |all, value| all & value.is_zero());
+        let is_zero = values.first().is_none_or(|first| first.is_zero())
+            && with_simd(
+                values.len(),
+                #[inline(always)]
+                || values.chunks(WORTH_SIMD).all(all_zero),
+            );
+        Self(if is_zero { Values::new() } else { values })
     }
 
     pub fn values(&self) -> &[N] {
@@ -33,18 +43,30 @@ impl<N: Number> Eq for Tile<N> {}
 
 impl<N: Number> Hash for Tile<N> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        // Running sums of sums depend on position and, unlike a hasher's chain, vectorise.
-        let (chunks, rest) = self.0.as_chunks::<4>();
-        if !chunks.is_empty() {
-            let (mut sums, mut nested) = ([0u64; 4], [0u64; 4]);
-            for chunk in chunks {
-                for lane in 0..4 {
-                    sums[lane] = sums[lane].wrapping_add(chunk[lane].fingerprint());
-                    nested[lane] = nested[lane].wrapping_add(sums[lane]);
-                }
-            }
-            sums.into_iter().chain(nested).for_each(|word| hasher.write_u64(word));
+        if self.0.len() < WORTH_SIMD {
+            return self.0.iter().for_each(|value| hasher.write_u64(value.fingerprint()));
         }
-        rest.iter().for_each(|value| hasher.write_u64(value.fingerprint()));
+        // Running sums of sums depend on position and, unlike a hasher's chain, vectorise.
+        let (mut sums, mut nested) = ([0u64; LANES], [0u64; LANES]);
+        (sums, nested) = with_simd(
+            self.0.len(),
+            #[inline(always)]
+            move || {
+                for chunk in self.0.as_chunks::<LANES>().0 {
+                    for lane in 0..LANES {
+                        sums[lane] = sums[lane].wrapping_add(chunk[lane].fingerprint());
+                        nested[lane] = nested[lane].wrapping_add(sums[lane]);
+                    }
+                }
+                (sums, nested)
+            },
+        );
+        sums.into_iter().chain(nested).for_each(|word| hasher.write_u64(word));
     }
+}
+
+/// Runs a loop over `length` numbers with the processor's widest instructions, if that pays.
+#[inline(always)]
+pub(crate) fn with_simd<T>(length: usize, work: impl FnOnce() -> T) -> T {
+    if length < WORTH_SIMD { work() } else { pulp::Arch::new().dispatch(work) }
 }

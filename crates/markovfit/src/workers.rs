@@ -1,6 +1,7 @@
 //! Threads whose results do not depend on how many there are.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -73,7 +74,13 @@ impl Workers {
     }
 
     /// The results of `work` on the tasks, in order.
-    pub fn map<I: Sync, T: Send, E: Send>(
+    pub fn map<I: Sync, T: Send>(&self, tasks: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+        let Ok(results) = self.try_map(tasks, |task| Ok::<_, Infallible>(work(task)));
+        results
+    }
+
+    /// The results of `work` on the tasks, in order, or the first error.
+    pub fn try_map<I: Sync, T: Send, E: Send>(
         &self,
         tasks: &[I],
         work: impl Fn(&I) -> Result<T, E> + Sync,

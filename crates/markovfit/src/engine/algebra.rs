@@ -19,8 +19,6 @@ use super::plan::Forest;
 pub(super) const GUARD: f64 = 1e-290;
 /// The largest share of the posterior that the guard may carry.
 pub(super) const NEGLIGIBLE: f64 = 1e-150;
-/// The relative difference up to which two boundary vectors count as one.
-pub(super) const BOUNDARY_TOLERANCE: f64 = 1e-12;
 
 /// Operations on the vectors of a forest's nodes, a level at a time.
 ///
@@ -131,11 +129,20 @@ pub(super) trait Algebra: Sync {
         node: usize,
         symbol: u32,
     ) -> Result<Self::Vector, Full>;
-    /// Whether all entries pass [`entries_agree`].
-    fn agree(&self, a: &Self::Vector, b: &Self::Vector, slack: f64) -> Result<bool, Full>;
+    /// Whether all entries are within the tolerance.
+    fn agree(&self, a: &Self::Vector, b: &Self::Vector, tolerance: Tolerance)
+    -> Result<bool, Full>;
 }
 
-/// Equality up to [`BOUNDARY_TOLERANCE`] and an absolute `slack`.
-pub(super) fn entries_agree(a: f64, b: f64, slack: f64) -> bool {
-    (a - b).abs() <= BOUNDARY_TOLERANCE * a.max(b) + slack
+/// How far two numbers may be apart and still count as one.
+#[derive(Clone, Copy)]
+pub(super) struct Tolerance {
+    pub relative: f64,
+    pub absolute: f64,
+}
+
+impl Tolerance {
+    pub fn allows(self, a: f64, b: f64) -> bool {
+        (a - b).abs() <= self.relative * a.max(b) + self.absolute
+    }
 }

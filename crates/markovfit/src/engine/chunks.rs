@@ -4,7 +4,7 @@
 
 use markovfit_dd::Full;
 
-use super::algebra::Algebra;
+use super::algebra::{Algebra, Tolerance};
 use super::expectation::Lane;
 use super::passes::{self, Boundaries};
 use super::plan::{Chunk, Direction, Forest, Path, Source};
@@ -12,6 +12,10 @@ use super::plan::{Chunk, Direction, Forest, Path, Source};
 const SHORTEST_RUN_UP: usize = 16;
 /// Beyond this many chunk lengths, run-ups in batches cost more than one serial sweep.
 const LONGEST_RUN_UP: usize = 4;
+
+/// Two starts may be much closer to each other than to the truth, so they must agree far better
+/// than a guess has to.
+const FORGOTTEN: Tolerance = Tolerance { relative: 2e-14, absolute: 0.0 };
 
 type Vectors<A> = Vec<Option<<A as Algebra>::Vector>>;
 
@@ -29,7 +33,7 @@ impl<A: Algebra> Lane<'_, A> {
         let directions = [Direction::Forward, Direction::Backward];
         let mut sweeps = self
             .workers
-            .map(&directions[..=usize::from(both_ways)], |&direction| self.sweep(direction))?
+            .try_map(&directions[..=usize::from(both_ways)], |&direction| self.sweep(direction))?
             .into_iter();
         let mut next = || sweeps.next().unwrap_or_default();
         Ok(Boundaries { before: next(), after: next() })
@@ -52,7 +56,9 @@ impl<A: Algebra> Lane<'_, A> {
             // The first group shows cheaply whether this length stands a chance.
             let mut found = vec![self.run_up(groups[0], direction, steps)?];
             if 2 * found[0].iter().flatten().count() >= groups[0].len() {
-                found.extend(self.workers.map(&groups[1..], |g| self.run_up(g, direction, steps))?);
+                found.extend(
+                    self.workers.try_map(&groups[1..], |g| self.run_up(g, direction, steps))?,
+                );
             }
             open.iter()
                 .zip(found.into_iter().flatten())
@@ -78,7 +84,7 @@ impl<A: Algebra> Lane<'_, A> {
             .collect();
         let ends = self.last_vectors(direction, &paths, &[])?;
         let agreed =
-            |[a, b]: &[A::Vector; 2]| Ok(self.algebra.agree(a, b, 0.0)?.then(|| a.clone()));
+            |[a, b]: &[A::Vector; 2]| Ok(self.algebra.agree(a, b, FORGOTTEN)?.then(|| a.clone()));
         ends.as_chunks().0.iter().map(agreed).collect()
     }
 

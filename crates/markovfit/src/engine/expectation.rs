@@ -2,14 +2,16 @@
 
 use markovfit_dd::Full;
 
-use super::algebra::{Algebra, GUARD, NEGLIGIBLE};
+use super::algebra::{Algebra, GUARD, NEGLIGIBLE, Tolerance};
 use super::passes::{self, Boundaries, Stores};
 use super::plan::{Job, Join, Plan};
 use crate::workers::{Pool, Workers};
 
-/// A backward boundary may be off by this much where it is tiny: the guard's check has shown that
-/// the overlap with the forward vector is far larger.
-const BACKWARD_SLACK: f64 = 1e-200;
+/// How well a guessed forward boundary must match, even where it is tiny.
+const FORWARD_MATCH: Tolerance = Tolerance { relative: 2e-11, absolute: 0.0 };
+/// A backward one may be off where it is tiny: the guard's check has shown that its overlap with
+/// the forward vector is far larger.
+const BACKWARD_MATCH: Tolerance = Tolerance { absolute: 1e-200, ..FORWARD_MATCH };
 
 /// Why an E-step gave no result.
 pub(super) enum Stop {
@@ -217,14 +219,14 @@ impl<'a, F: Algebra> Lane<'a, F> {
             let (k, root, head) = (join.item as usize, join.root as usize, join.head as usize);
             if let Some(Some(guess)) = boundaries.before.get(k + 1) {
                 let found = self.algebra.vector(&stores.heads, head, job.heads.symbols[head]);
-                if !self.algebra.agree(guess, &found, 0.0)? {
+                if !self.algebra.agree(guess, &found, FORWARD_MATCH)? {
                     return Ok(false);
                 }
             }
             if let Some(Some(guess)) = boundaries.after.get(k.wrapping_sub(1)) {
                 let found =
                     self.algebra.root_adjoint(&stores.heads, root, job.heads.symbols[root])?;
-                if !self.algebra.agree(guess, &found, BACKWARD_SLACK)? {
+                if !self.algebra.agree(guess, &found, BACKWARD_MATCH)? {
                     return Ok(false);
                 }
             }

@@ -88,7 +88,7 @@ impl<'a> Run<'a> {
         // Diagrams gain only on models too large to list, and a `Model` is a list.
         let engine = if engine == Engine::Auto { Engine::Explicit } else { engine };
         let layout = Layout::new(start);
-        let plan = Plan::new(traces, layout.clone(), start.transitions().entry_count());
+        let plan = Plan::new(traces, layout.clone(), start.transitions().entry_count(), workers);
         let backend: Box<dyn Backend> = match engine {
             Engine::Symbolic => Box::new(symbolic::Symbolic::new(start, layout)?),
             _ => Box::new(arrays::Arrays::new(start, layout, engine == Engine::Hybrid)?),

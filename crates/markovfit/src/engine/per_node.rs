@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use markovfit_dd::{Full, Number};
 
-use super::algebra::Algebra;
+use super::algebra::{Algebra, Tolerance};
 use super::layout::Layout;
 use super::plan::{Direction, Forest, Source};
 use super::wide::Real;
@@ -31,7 +31,8 @@ pub(super) trait Vectors: Sync {
     fn add(&self, a: &Self::Vector, b: &Self::Vector) -> Result<Self::Vector, Full>;
     fn hadamard(&self, a: &Self::Vector, b: &Self::Vector) -> Result<Self::Vector, Full>;
     fn sum(&self, vector: &Self::Vector) -> Self::Number;
-    fn agree(&self, a: &Self::Vector, b: &Self::Vector, slack: f64) -> Result<bool, Full>;
+    fn agree(&self, a: &Self::Vector, b: &Self::Vector, tolerance: Tolerance)
+    -> Result<bool, Full>;
 
     fn no_counts(&self) -> Self::Counts;
     fn add_counts(&self, total: &mut Self::Counts, part: Self::Counts) -> Result<(), Full>;
@@ -273,7 +274,7 @@ impl<V: Vectors> Algebra for PerNode<V> {
         self.0.scale(store.adjoint(node), self.0.sum(store.adjoint(node)).inverse())
     }
 
-    fn agree(&self, a: &V::Vector, b: &V::Vector, slack: f64) -> Result<bool, Full> {
-        self.0.agree(a, b, slack)
+    fn agree(&self, a: &V::Vector, b: &V::Vector, tolerance: Tolerance) -> Result<bool, Full> {
+        self.0.agree(a, b, tolerance)
     }
 }

@@ -8,7 +8,7 @@ use super::blocks::{self, Buffer, zeros};
 use super::kernels::{Input, LINE, Output, padded};
 use super::weighing::{self, Reversal, Weights};
 use super::{Counts, Parameters};
-use crate::engine::algebra::{Algebra, GUARD, entries_agree};
+use crate::engine::algebra::{Algebra, GUARD, Tolerance};
 use crate::engine::plan::{Direction, Forest, Source};
 
 /// A running product of totals goes into the logarithm before the next could make it underflow.
@@ -344,7 +344,7 @@ impl Algebra for Parameters {
         Ok(adjoint.iter().map(|value| value / total).collect())
     }
 
-    fn agree(&self, a: &Vec<f64>, b: &Vec<f64>, slack: f64) -> Result<bool, Full> {
-        Ok(a.iter().zip(b).all(|(&a, &b)| entries_agree(a, b, slack)))
+    fn agree(&self, a: &Vec<f64>, b: &Vec<f64>, tolerance: Tolerance) -> Result<bool, Full> {
+        Ok(a.iter().zip(b).all(|(&a, &b)| tolerance.allows(a, b)))
     }
 }

@@ -3,7 +3,7 @@
 use markovfit_dd::{Full, Number};
 
 use super::{Counts, Parameters};
-use crate::engine::algebra::entries_agree;
+use crate::engine::algebra::Tolerance;
 use crate::engine::layout::Layout;
 use crate::engine::per_node::Vectors;
 use crate::engine::plan::{Direction, Source};
@@ -84,8 +84,8 @@ impl Vectors for WideVectors<'_> {
         vector.iter().fold(Wide::ZERO, |sum, &x| sum + x)
     }
 
-    fn agree(&self, a: &Vec<Wide>, b: &Vec<Wide>, slack: f64) -> Result<bool, Full> {
-        Ok(a.iter().zip(b).all(|(a, b)| entries_agree(a.to_f64(), b.to_f64(), slack)))
+    fn agree(&self, a: &Vec<Wide>, b: &Vec<Wide>, tolerance: Tolerance) -> Result<bool, Full> {
+        Ok(a.iter().zip(b).all(|(a, b)| tolerance.allows(a.to_f64(), b.to_f64())))
     }
 
     fn no_counts(&self) -> Counts {

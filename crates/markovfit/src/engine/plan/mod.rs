@@ -11,6 +11,7 @@ pub(super) use pieces::Pieces;
 
 use super::layout::Layout;
 use crate::traces::Encoded;
+use crate::workers::Workers;
 
 /// The numbers that a job's vectors may hold, about 32 MB.
 const JOB_VALUES: usize = 1 << 22;
@@ -134,7 +135,7 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(traces: &'a Encoded, layout: Layout, transitions: usize) -> Self {
+    pub fn new(traces: &'a Encoded, layout: Layout, transitions: usize, workers: &Workers) -> Self {
         let pieces = Pieces::new(traces, &layout);
         let width = layout.widest().next_multiple_of(8);
         let blocks = (layout.class_count() * layout.class_count()).min(transitions);
@@ -149,13 +150,14 @@ impl<'a> Plan<'a> {
 
         let (short, long): (Vec<usize>, Vec<usize>) =
             (0..pieces.list.len()).partition(|&k| pieces.list[k].symbols.len() <= 2 * chunk_steps);
-        let jobs = sharing::jobs(&pieces.list, short, budget, &layout);
+        let jobs = sharing::jobs(&pieces.list, short, budget, &layout, workers);
         let chunks: Vec<Chunk> =
             long.into_iter().flat_map(|piece| split(&pieces, piece, chunk_steps)).collect();
         let per_job = budget.paths.min(budget.most_nodes / chunk_steps).max(1);
         let numbers: Vec<usize> = (0..chunks.len()).collect();
-        let chunk_jobs =
-            numbers.chunks(per_job).map(|job| chunk_job(&chunks, job, &pieces, &layout)).collect();
+        let chunk_jobs = workers.map(&Vec::from_iter(numbers.chunks(per_job)), |job| {
+            chunk_job(&chunks, job, &pieces, &layout)
+        });
         let shard_nodes = 32 * (blocks + traces.label_count() / width);
         Self { layout, pieces, jobs, chunks, chunk_jobs, budget, shard_nodes }
     }

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::pieces::Piece;
 use super::{Budget, Job, Path, Source};
 use crate::engine::layout::Layout;
+use crate::workers::Workers;
 
 /// Shorter common suffixes save less than a tail costs, and random data is full of them.
 const SHORTEST_TAIL: usize = 6;
@@ -15,6 +16,7 @@ pub(super) fn jobs(
     numbers: Vec<usize>,
     budget: Budget,
     layout: &Layout,
+    workers: &Workers,
 ) -> Vec<Job> {
     let bits = numbers.iter().flat_map(|&k| pieces[k].symbols).fold(1, |all, symbol| all | symbol);
     let bits = (bits + 1).ilog2() + 1;
@@ -52,13 +54,13 @@ pub(super) fn jobs(
         open.tails.push(Path { symbols: tail, source: Source::Flat, blank_front: true });
         open.items.push((k as u32, piece.count));
         if open.is_complete(budget) {
-            jobs.push(std::mem::take(&mut open).close(layout));
+            jobs.push(std::mem::take(&mut open));
         }
     }
     if !open.items.is_empty() {
-        jobs.push(open.close(layout));
+        jobs.push(open);
     }
-    jobs
+    workers.map(&jobs, |job| Job::new(&job.heads, &job.tails, &job.items, layout))
 }
 
 /// The last position of the head, given how many symbols the piece shares at each end.
@@ -125,10 +127,6 @@ impl OpenJob<'_> {
                 && tails_have_paid_off
                 && self.items.len().is_multiple_of(budget.paths))
     }
-
-    fn close(self, layout: &Layout) -> Job {
-        Job::new(&self.heads, &self.tails, &self.items, layout)
-    }
 }
 
 #[cfg(test)]
@@ -144,7 +142,12 @@ mod tests {
         let traces = Traces::from_sequences(sequences).unwrap();
         let model = crate::random_start(&traces, kind, states, 1).unwrap();
         let encoded = traces.encode(&model).unwrap();
-        let plan = Plan::new(&encoded, Layout::new(&model), model.transitions().entry_count());
+        let plan = Plan::new(
+            &encoded,
+            Layout::new(&model),
+            model.transitions().entry_count(),
+            &crate::workers::Workers::new(None),
+        );
         plan.jobs.iter().chain(&plan.chunk_jobs).map(|job| job.nodes()).sum()
     }
 

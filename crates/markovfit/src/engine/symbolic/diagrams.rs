@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use markovfit_dd::{Diagram, Full, Manager, Zero};
 
-use crate::engine::algebra::entries_agree;
+use crate::engine::algebra::Tolerance;
 use crate::engine::layout::Layout;
 use crate::engine::per_node::Vectors;
 use crate::engine::plan::{Direction, Source};
@@ -128,9 +128,9 @@ impl<N: Real> Vectors for Diagrams<N> {
         self.manager.sum(vector)
     }
 
-    fn agree(&self, a: &Diagram<N>, b: &Diagram<N>, slack: f64) -> Result<bool, Full> {
+    fn agree(&self, a: &Diagram<N>, b: &Diagram<N>, tolerance: Tolerance) -> Result<bool, Full> {
         let differs = |x: N, y: N| {
-            if entries_agree(x.to_f64(), y.to_f64(), slack) { N::ZERO } else { N::ONE }
+            if tolerance.allows(x.to_f64(), y.to_f64()) { N::ZERO } else { N::ONE }
         };
         Ok(self.manager.zip(a, b, Zero::Ordinary, differs)? == self.manager.zero())
     }

@@ -1,0 +1,130 @@
+//! The commands when all goes well.
+
+use serde_json::json;
+
+use crate::scratch::{Scratch, assert_near};
+
+#[test]
+fn the_readme_example_fits_as_well_as_the_model_behind_it() {
+    let scratch = Scratch::new();
+    let fit = scratch.json("learn server.txt --kind hmm --states 3 -o learned.json");
+    let truth = scratch.json("score server.json server.txt");
+    assert_eq!(
+        (&fit["stopped"], &fit["states"], &fit["engine"]),
+        (&json!("converged"), &json!(3), &json!("explicit"))
+    );
+    assert!(fit["log_likelihood"].as_f64() > truth["log_likelihood"].as_f64());
+    assert_near(
+        &scratch.json("score learned.json server.txt")["log_likelihood"],
+        fit["log_likelihood"].as_f64().unwrap(),
+        1e-12,
+    );
+}
+
+#[test]
+fn cupaals_flags_give_cupaals_files() {
+    let scratch = Scratch::new();
+    scratch.json("convert server.json -o start.txt --format cupaal");
+    let fit = scratch
+        .json("learn -m start.txt -s server.txt -i 4 -e 0 -t 1000 -o learned.txt -r results.csv");
+    assert_eq!((&fit["stopped"], &fit["iterations"]), (&json!("iterations"), &json!(4)));
+    assert!(scratch.read("learned.txt").starts_with("states\nhealthy overloaded down\nlabels\n"));
+    let results = scratch.read("results.csv");
+    let rows: Vec<Vec<&str>> = results.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(
+        rows[0],
+        ["iteration", "iteration_milliseconds", "total_milliseconds", "log_likelihood"]
+    );
+    assert_eq!(
+        (rows.len(), rows[4][0], rows[4][3]),
+        (5, "4", fit["history"][3].to_string().as_str())
+    );
+}
+
+#[test]
+fn labels_alone_give_the_chain_of_their_counts() {
+    let scratch = Scratch::new();
+    scratch.write("traces.txt", "a a b\na b\n");
+    scratch.json("learn traces.txt -o chain.json");
+    let info = scratch.json("info chain.json");
+    let counts = ["kind", "states", "transitions", "initial_states", "parameters"]
+        .map(|key| info[key].clone());
+    assert_eq!(json!(counts), json!(["mc", 2, 3, 1, 1]));
+    scratch.write("other.txt", "a b\nb a\n");
+    let scores = scratch.json("score chain.json other.txt");
+    assert_near(&scores["traces"][0], (2.0f64 / 3.0).ln(), 1e-12);
+    assert_eq!((&scores["traces"][1], &scores["log_likelihood"]), (&json!("-inf"), &json!("-inf")));
+}
+
+#[test]
+fn simulation_repeats_for_a_seed_in_either_format() {
+    let scratch = Scratch::new();
+    for (name, more) in [
+        ("a", "--seed 1"),
+        ("b", "--seed 1"),
+        ("c", "--seed 2"),
+        ("set", "--seed 1 --format jajapy"),
+    ] {
+        scratch.json(&format!("simulate server.json --count 50 --length 4 -o {name} {more}"));
+    }
+    assert!(scratch.read("a") == scratch.read("b") && scratch.read("a") != scratch.read("c"));
+    assert_eq!(
+        Vec::from_iter(scratch.read("a").lines().map(|line| line.split(' ').count())),
+        [4; 50]
+    );
+    scratch.run("simulate server.json --count 50 --length 4 --seed 1").stdout(scratch.read("a"));
+    let [plain, set] = ["a", "set"].map(|name| scratch.json(&format!("score server.json {name}")));
+    assert_near(&set["log_likelihood"], plain["log_likelihood"].as_f64().unwrap(), 1e-12);
+    assert_eq!(set["traces"].as_array().unwrap().len(), 50);
+}
+
+#[test]
+fn only_diagram_engines_report_nodes() {
+    let scratch = Scratch::new();
+    for (engine, has_nodes) in [("explicit", false), ("hybrid", true), ("symbolic", true)] {
+        let fit = scratch.json(&format!(
+            "learn server.txt -m server.json --init shuffled -i 1 --engine {engine}"
+        ));
+        assert_eq!((&fit["engine"], fit["nodes"].is_u64()), (&json!(engine), has_nodes));
+    }
+}
+
+#[test]
+fn the_time_limit_keeps_the_model_reached() {
+    let scratch = Scratch::new();
+    let fit = scratch.json("learn server.txt -m server.json -e 0 --time 0.05 -o learned.json");
+    assert_eq!(fit["stopped"], "time");
+    assert_near(
+        &scratch.json("score learned.json server.txt")["log_likelihood"],
+        fit["log_likelihood"].as_f64().unwrap(),
+        1e-12,
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn ctrl_c_keeps_the_model_reached() {
+    use std::process::{Command, Stdio};
+
+    let scratch = Scratch::new();
+    let mut command =
+        scratch.command("learn server.txt -m server.json -e 0 -o learned.json --json");
+    let child = command.stdout(Stdio::piped()).spawn().unwrap();
+    let catches_interrupts = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+        u64::from_str_radix(caught.trim(), 16).unwrap() & 2 != 0
+    };
+    while !catches_interrupts() {
+        std::thread::yield_now();
+    }
+    Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap();
+    let output = child.wait_with_output().unwrap();
+    let fit: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((output.status.code(), &fit["stopped"]), (Some(130), &json!("interrupted")));
+    assert_near(
+        &scratch.json("score learned.json server.txt")["log_likelihood"],
+        fit["log_likelihood"].as_f64().unwrap(),
+        1e-12,
+    );
+}

@@ -1,0 +1,5 @@
+//! The real binary, run in scratch folders.
+
+mod failures;
+mod learning;
+mod scratch;
