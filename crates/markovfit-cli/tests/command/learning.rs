@@ -7,7 +7,7 @@ use crate::scratch::{Scratch, assert_near};
 #[test]
 fn the_readme_example_fits_as_well_as_the_model_behind_it() {
     let scratch = Scratch::new();
-    let fit = scratch.json("learn server.txt --kind hmm --states 3 -o learned.json");
+    let fit = scratch.json("learn server.txt -m server.json --init structure -o learned.json");
     let truth = scratch.json("score server.json server.txt");
     assert_eq!(
         (&fit["stopped"], &fit["states"], &fit["engine"]),

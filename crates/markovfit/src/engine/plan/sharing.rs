@@ -36,31 +36,33 @@ pub(super) fn jobs(
         }
     }
 
-    let (mut jobs, mut open) = (Vec::new(), OpenJob::default());
-    for &(k, common) in &by_prefix {
-        let (piece, cut) = (&pieces[k], cut(k));
-        let inherited =
-            open.heads.last().map_or(0, |head| head.symbols.len().min(common.saturating_sub(1)));
-        let new_nodes = (cut + 1).saturating_sub(inherited);
+    let (mut jobs, mut open, mut first) = (Vec::new(), OpenJob::default(), 0);
+    for (place, &(k, common)) in by_prefix.iter().enumerate() {
+        let (head, tail) = pieces[k].symbols.split_at(cut(k) + 1);
+        let new_nodes = head.len().saturating_sub(open.latest_head.min(common.saturating_sub(1)));
+        open.latest_head = head.len();
+        open.pieces += 1;
         open.nodes += new_nodes;
         open.own_nodes += new_nodes;
-        let tail = &piece.symbols[cut + 1..];
         if !tail.is_empty() {
             open.nodes += if open.known_tails.insert(tail) { tail.len() } else { 0 };
             open.own_nodes += tail.len() / tail_users[tail];
         }
-        let (head, tail) = (&piece.symbols[..=cut], &piece.symbols[cut..]);
-        open.heads.push(Path { symbols: head, source: piece.origin, blank_front: false });
-        open.tails.push(Path { symbols: tail, source: Source::Flat, blank_front: true });
-        open.items.push((k as u32, piece.count));
-        if open.is_complete(budget) {
-            jobs.push(std::mem::take(&mut open));
+        if open.is_complete(budget) || place + 1 == by_prefix.len() {
+            jobs.push(&by_prefix[first..=place]);
+            (open, first) = (OpenJob::default(), place + 1);
         }
     }
-    if !open.items.is_empty() {
-        jobs.push(open);
-    }
-    workers.map(&jobs, |job| Job::new(&job.heads, &job.tails, &job.items, layout))
+    workers.map(&jobs, |members| {
+        let (mut heads, mut tails, mut items) = (Vec::new(), Vec::new(), Vec::new());
+        for &(k, _) in *members {
+            let (Piece { symbols, origin, count }, cut) = (&pieces[k], cut(k));
+            heads.push(Path { symbols: &symbols[..=cut], source: *origin, blank_front: false });
+            tails.push(Path { symbols: &symbols[cut..], source: Source::Flat, blank_front: true });
+            items.push((k as u32, *count));
+        }
+        Job::new(&heads, &tails, &items, layout)
+    })
 }
 
 /// The last position of the head, given how many symbols the piece shares at each end.
@@ -107,9 +109,9 @@ fn longest(sorted: &[(usize, usize)], pieces: usize) -> Vec<usize> {
 
 #[derive(Default)]
 struct OpenJob<'a> {
-    heads: Vec<Path<'a>>,
-    tails: Vec<Path<'a>>,
-    items: Vec<(u32, f64)>,
+    pieces: usize,
+    /// The length of the last head added.
+    latest_head: usize,
     known_tails: FxHashSet<&'a [u32]>,
     /// An upper bound on the nodes.
     nodes: usize,
@@ -120,12 +122,9 @@ struct OpenJob<'a> {
 impl OpenJob<'_> {
     fn is_complete(&self, budget: Budget) -> bool {
         let tails_have_paid_off = self.nodes <= 2 * self.own_nodes;
-        let large_enough =
-            self.own_nodes >= budget.preferred_nodes || self.items.len() >= MOST_PIECES;
+        let large_enough = self.own_nodes >= budget.preferred_nodes || self.pieces >= MOST_PIECES;
         self.nodes >= budget.most_nodes
-            || (large_enough
-                && tails_have_paid_off
-                && self.items.len().is_multiple_of(budget.paths))
+            || (large_enough && tails_have_paid_off && self.pieces.is_multiple_of(budget.paths))
     }
 }
 
