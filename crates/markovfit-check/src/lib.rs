@@ -1,0 +1,1 @@
+//! PRISM properties, solved on a state space with a guaranteed error.

@@ -1,0 +1,5 @@
+//! The PRISM language.
+
+mod space;
+
+pub use space::{Label, ModelType, Rewards, StateSpace};

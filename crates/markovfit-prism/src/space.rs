@@ -1,0 +1,117 @@
+//! A model with all its states listed.
+
+use std::ops::Range;
+
+/// The three kinds of PRISM model that are supported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ModelType {
+    /// A discrete-time Markov chain.
+    #[default]
+    Dtmc,
+    /// A continuous-time Markov chain.
+    Ctmc,
+    /// A Markov decision process.
+    Mdp,
+}
+
+impl ModelType {
+    /// The keyword that declares it.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Dtmc => "dtmc",
+            Self::Ctmc => "ctmc",
+            Self::Mdp => "mdp",
+        }
+    }
+}
+
+/// A named set of states.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    /// Any text.
+    pub name: String,
+    /// Ascending.
+    pub states: Vec<u32>,
+}
+
+/// A reward structure.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rewards {
+    /// Empty for a structure without a name.
+    pub name: String,
+    /// What each state earns per step, or per time unit in a CTMC. Empty if none earns anything.
+    pub states: Vec<f64>,
+    /// The expected reward for taking each choice once; in a CTMC, for one jump. Empty if none
+    /// earns anything.
+    pub choices: Vec<f64>,
+}
+
+/// A DTMC, CTMC or MDP as a sparse matrix with a row for each choice.
+///
+/// Every state has a choice, and in a chain exactly one, with the state's own number. Every choice
+/// has a branch. Within a choice the targets ascend, and all weights are positive and finite.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StateSpace {
+    /// What the weights mean.
+    pub model_type: ModelType,
+    /// Where each state's choices begin, and then their number.
+    pub choice_starts: Vec<usize>,
+    /// Where each choice's branches begin, and then their number.
+    pub branch_starts: Vec<usize>,
+    /// The state that each branch leads to.
+    pub targets: Vec<u32>,
+    /// Each branch's probability, or its rate in a CTMC.
+    pub weights: Vec<f64>,
+    /// An MDP's action names. The empty name stands for no action.
+    pub actions: Vec<String>,
+    /// The number of each choice's action in an MDP; empty for a chain.
+    pub choice_actions: Vec<u32>,
+    /// The initial states, ascending: the built-in label `init`.
+    pub initial: Vec<u32>,
+    /// Their probabilities. `None` where several are initial and the model gives no distribution.
+    pub initial_weights: Option<Vec<f64>>,
+    /// The states that had no choice and were given a loop, ascending: the built-in label `deadlock`.
+    pub deadlocks: Vec<u32>,
+    /// The declared labels, which take precedence over the built-in ones. Names are distinct.
+    pub labels: Vec<Label>,
+    /// For a learned model, the number of leading `labels` that its traces show. Each state has
+    /// exactly one of these, and each is also a reward structure worth 1 in its states.
+    pub observed_labels: usize,
+    /// The declared reward structures.
+    pub rewards: Vec<Rewards>,
+}
+
+impl StateSpace {
+    /// The number of states.
+    pub fn states(&self) -> usize {
+        self.choice_starts.len() - 1
+    }
+
+    /// The number of choices.
+    pub fn choices(&self) -> usize {
+        self.branch_starts.len() - 1
+    }
+
+    /// The numbers of a state's choices.
+    #[inline]
+    pub fn choices_of(&self, state: usize) -> Range<usize> {
+        self.choice_starts[state]..self.choice_starts[state + 1]
+    }
+
+    /// A choice's targets and weights.
+    #[inline]
+    pub fn branches(&self, choice: usize) -> (&[u32], &[f64]) {
+        let place = self.branch_starts[choice]..self.branch_starts[choice + 1];
+        (&self.targets[place.clone()], &self.weights[place])
+    }
+
+    /// The states with a declared or built-in label.
+    pub fn label(&self, name: &str) -> Option<&[u32]> {
+        match self.labels.iter().find(|label| label.name == name) {
+            Some(label) => Some(&label.states),
+            None if name == "init" => Some(&self.initial),
+            None if name == "deadlock" => Some(&self.deadlocks),
+            None => None,
+        }
+    }
+}
