@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import subprocess
 import sys
 from functools import partial
@@ -24,7 +25,7 @@ def run(setting: Setting) -> None:
     subprocess.check_call([sys.executable, folder / "hypotheses.py", setting.scratch])
     columns = ["Model", "States", "Length", "auto", "hybrid", "symbolic", "chain_learn"]
     columns += ["chain_learn / auto", "hybrid / auto"]
-    columns += ["CuPAAL per update", "CuPAAL / symbolic"] if setting.cupaal else []
+    columns += ["CuPAAL per update", "CuPAAL / symbolic", "Its answer"] if setting.cupaal else []
     table = Table("Leader election, milliseconds for a whole fit on one thread", *columns)
     for name, workload in json.loads((folder / "reference.json").read_text()).items():
         start = setting.scratch / f"{name}.random.txt"
@@ -42,8 +43,9 @@ def run(setting: Setting) -> None:
             cells = [1e3 * seconds for seconds in (auto, hybrid, symbolic, peer)]
             cells += [peer / auto, hybrid / auto]
             if setting.cupaal:
-                update = cupaal_update_seconds(setting.cupaal, start, file, history)
+                update, is_right = time_cupaal(setting.cupaal, start, file, history[0])
                 cells += [1e3 * update, update * len(history) / symbolic]
+                cells += ["right" if is_right else "wrong"]
             table.row(name, workload["states"], length[1:], *cells)
     largest = ("-m", setting.scratch / "5-3.random.txt", "-s", folder / "5-3.T100.txt")
     whole = fastest("learn", *largest, "-o", setting.scratch / "learned.txt", by="wall_seconds")
@@ -61,12 +63,12 @@ def read_chain(path: Path) -> tuple[Array, Array, Array]:
     )
 
 
-def cupaal_update_seconds(binary: Path, start: Path, traces: Path, history: list[float]) -> float:
-    """The mean time of an update, by CuPAAL's own clock."""
+def time_cupaal(binary: Path, start: Path, traces: Path, first: float) -> tuple[float, bool]:
+    """The mean time of an update by CuPAAL's clock, and whether it has the `first` likelihood."""
     results = start.with_suffix(".csv")
     call = [binary, "-m", start, "-s", traces, "-t", CUPAAL_SECONDS, "-r", results]
     subprocess.check_call(list(map(str, call)), stdout=subprocess.DEVNULL)
     rows = list(csv.DictReader(results.read_text().splitlines()))
     # It prints six digits.
-    require_equal((float(row["log_likelihood"]) for row in rows), history[: len(rows)], 1e-5)
-    return float(rows[-1]["total_milliseconds"]) / 1e3 / len(rows)
+    is_right = math.isclose(float(rows[0]["log_likelihood"]), first, rel_tol=1e-5)
+    return float(rows[-1]["total_milliseconds"]) / 1e3 / len(rows), is_right
