@@ -54,6 +54,12 @@ impl From<markovfit::Error> for Failure {
     }
 }
 
+impl From<markovfit::prism::Error> for Failure {
+    fn from(error: markovfit::prism::Error) -> Self {
+        Self::Run(error.into())
+    }
+}
+
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         Self::Output(error)

@@ -6,7 +6,8 @@ use std::path::Path;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use markovfit::format::{self, ModelFormat};
-use markovfit::{Compute, Engine, Model, Named};
+use markovfit::prism::Constants;
+use markovfit::{Compute, Engine, Loaded, Model, Named};
 
 use crate::{Failure, Outcome};
 
@@ -26,9 +27,25 @@ pub struct Common {
     /// The seed of all random choices
     #[arg(long, global = true, value_name = "N", default_value_t = markovfit::DEFAULT_SEED)]
     pub seed: u64,
+    /// Values for the constants of a PRISM model
+    #[arg(long = "const", global = true, value_name = "N=4,p=0.5")]
+    constants: Vec<String>,
 }
 
 impl Common {
+    /// The values of all `--const` options.
+    pub fn constants(&self) -> Result<Constants, Failure> {
+        self.constants.join(",").parse().map_err(|error| Failure::Call(format!("--const: {error}")))
+    }
+
+    /// Reads a model, which must declare every constant that is given a value.
+    pub fn load(&self, path: &Path) -> Result<(Loaded, ModelFormat), Failure> {
+        let constants = self.constants()?;
+        let loaded = format::read_model(path, &constants)?;
+        constants.check_all_declared()?;
+        Ok(loaded)
+    }
+
     pub fn compute(&self) -> Compute {
         Compute { engine: self.engine, threads: self.threads }
     }

@@ -114,4 +114,65 @@ impl StateSpace {
             None => None,
         }
     }
+
+    /// The same model with state `order[k]` as state `k`.
+    pub(crate) fn reordered(&self, order: &[u32]) -> Self {
+        let mut numbers = vec![0; order.len()];
+        (0..).zip(order).for_each(|(new, &old)| numbers[old as usize] = new);
+        let renumbered = |states: &[u32]| {
+            let mut states: Vec<u32> = states.iter().map(|&old| numbers[old as usize]).collect();
+            states.sort_unstable();
+            states
+        };
+        let choices: Vec<u32> = order
+            .iter()
+            .flat_map(|&old| self.choices_of(old as usize))
+            .map(|choice| choice as u32)
+            .collect();
+        let mut initial: Vec<u32> = (0..self.initial.len() as u32).collect();
+        initial.sort_unstable_by_key(|&place| numbers[self.initial[place as usize] as usize]);
+        let label =
+            |label: &Label| Label { name: label.name.clone(), states: renumbered(&label.states) };
+        let rewards = |rewards: &Rewards| Rewards {
+            name: rewards.name.clone(),
+            states: picked(&rewards.states, order),
+            choices: picked(&rewards.choices, &choices),
+        };
+        let mut space = Self {
+            model_type: self.model_type,
+            choice_starts: vec![0],
+            branch_starts: vec![0],
+            targets: Vec::with_capacity(self.targets.len()),
+            weights: Vec::with_capacity(self.targets.len()),
+            actions: self.actions.clone(),
+            choice_actions: picked(&self.choice_actions, &choices),
+            initial: renumbered(&self.initial),
+            initial_weights: self.initial_weights.as_ref().map(|weights| picked(weights, &initial)),
+            deadlocks: renumbered(&self.deadlocks),
+            labels: self.labels.iter().map(label).collect(),
+            observed_labels: self.observed_labels,
+            rewards: self.rewards.iter().map(rewards).collect(),
+        };
+        let mut row = Vec::new();
+        for &old in order {
+            for (targets, weights) in
+                self.choices_of(old as usize).map(|choice| self.branches(choice))
+            {
+                row.extend(targets.iter().map(|&target| numbers[target as usize]).zip(weights));
+                row.sort_unstable_by_key(|branch| branch.0);
+                for (target, weight) in row.drain(..) {
+                    space.targets.push(target);
+                    space.weights.push(*weight);
+                }
+                space.branch_starts.push(space.targets.len());
+            }
+            space.choice_starts.push(space.choices());
+        }
+        space
+    }
+}
+
+/// The values at the given places. An empty list stays empty.
+fn picked<T: Copy>(values: &[T], places: &[u32]) -> Vec<T> {
+    places.iter().filter_map(|&place| values.get(place as usize).copied()).collect()
 }

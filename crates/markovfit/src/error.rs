@@ -35,6 +35,9 @@ pub enum Error {
         /// What is wrong there.
         cause: String,
     },
+    /// A PRISM program or property is not usable.
+    #[error(transparent)]
+    Prism(#[from] markovfit_prism::Error),
     /// A request that cannot be met with this input.
     #[error("{0}")]
     Request(String),
@@ -64,6 +67,8 @@ pub enum ModelPart {
     Transitions(usize),
     /// The label or the emissions of one state.
     Observation(usize),
+    /// The labels and rewards kept for properties.
+    Annotations,
 }
 
 impl Error {

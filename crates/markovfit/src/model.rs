@@ -1,5 +1,6 @@
 //! Markov chains and hidden Markov models.
 
+use markovfit_prism::{Label, Rewards};
 use rustc_hash::FxHashSet;
 
 use crate::error::quoted;
@@ -29,6 +30,15 @@ pub enum Observation {
     Emissions(Matrix),
 }
 
+/// What a model keeps of the PRISM model that it started from, for use in properties.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Annotations {
+    /// The original labels.
+    pub labels: Vec<Label>,
+    /// The reward structures, with each state's expected reward for one step as its choice's.
+    pub rewards: Vec<Rewards>,
+}
+
 /// A model whose distributions have been checked.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
@@ -37,6 +47,7 @@ pub struct Model {
     labels: Vec<String>,
     observation: Observation,
     state_names: Option<Vec<String>>,
+    annotations: Annotations,
 }
 
 fn fault<T>(part: ModelPart, cause: String) -> Result<T> {
@@ -126,7 +137,14 @@ impl Model {
                 }
             }
         }
-        Ok(Self { initial, transitions, labels, observation, state_names: None })
+        Ok(Self {
+            initial,
+            transitions,
+            labels,
+            observation,
+            state_names: None,
+            annotations: Annotations::default(),
+        })
     }
 
     /// Gives the states names, which are kept in files that can hold them.
@@ -140,6 +158,48 @@ impl Model {
         let numbered = names.iter().enumerate().all(|(state, name)| *name == state.to_string());
         self.state_names = (!numbered).then_some(names);
         Ok(self)
+    }
+
+    /// Adds labels and rewards for use in properties.
+    pub fn with_annotations(mut self, annotations: Annotations) -> Result<Self> {
+        let part = ModelPart::Annotations;
+        check_distinct(
+            &Vec::from_iter(annotations.labels.iter().map(|label| label.name.clone())),
+            part,
+            "label",
+        )?;
+        for Label { name, states } in &annotations.labels {
+            if !states.is_sorted_by(|a, b| a < b)
+                || states.last().is_some_and(|&last| last as usize >= self.states())
+            {
+                return fault(
+                    part,
+                    format!(
+                        "the label {} must list existing states in ascending order",
+                        quoted(name)
+                    ),
+                );
+            }
+        }
+        for Rewards { name, states, choices } in &annotations.rewards {
+            let fits = |values: &&Vec<f64>| {
+                [0, self.states()].contains(&values.len())
+                    && values.iter().all(|value| value.is_finite())
+            };
+            if ![states, choices].iter().all(fits) {
+                return fault(
+                    part,
+                    format!("the rewards {} need a finite number for each state", quoted(name)),
+                );
+            }
+        }
+        self.annotations = annotations;
+        Ok(self)
+    }
+
+    /// The labels and rewards kept for use in properties.
+    pub fn annotations(&self) -> &Annotations {
+        &self.annotations
     }
 
     /// The same model as a chain, if each state emits just one label.
@@ -168,6 +228,7 @@ impl Model {
             labels: self.labels.clone(),
             observation,
             state_names: self.state_names.clone(),
+            annotations: self.annotations.clone(),
         }
     }
 

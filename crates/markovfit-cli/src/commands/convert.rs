@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use markovfit::Named;
-use markovfit::format::{self, ModelFormat};
+use markovfit::format::ModelFormat;
 
 use crate::Outcome;
 use crate::options::{Common, named, save_model};
@@ -23,7 +23,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Outcome {
-    let (model, own_format) = format::read_model(&arguments.model)?;
+    let (model, own_format) = common.load(&arguments.model)?;
+    let model = model.into_model()?;
     let format =
         arguments.format.unwrap_or(ModelFormat::for_path(&arguments.output, Some(own_format)));
     save_model(&arguments.output, &model, format)?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use markovfit::{Named, format};
+use markovfit::Named;
 
 use crate::Outcome;
 use crate::options::Common;
@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Outcome {
-    let (model, _) = format::read_model(&arguments.model)?;
+    let model = common.load(&arguments.model)?.0.into_model()?;
     let mut listed: Vec<String> =
         model.labels().iter().take(LISTED).map(|label| format!("{label:?}")).collect();
     listed.extend(

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use clap::{ArgGroup, Args};
 use markovfit::format::{self, ModelFormat};
-use markovfit::{Fit, Init, Kind, LearnOptions, Method, Model, Named, Stopped, Traces};
+use markovfit::{Fit, Init, Kind, LearnOptions, Loaded, Method, Model, Named, Stopped, Traces};
 
 use crate::options::{Common, check_output, named, non_negative, save_model};
 use crate::progress::Progress;
@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     }
     let traces = format::read_traces(traces_path.expect("the group is required"))?;
     let (given, start_format) =
-        arguments.model.as_deref().map(format::read_model).transpose()?.unzip();
+        arguments.model.as_deref().map(|path| common.load(path)).transpose()?.unzip();
 
     let begun = Instant::now();
     let start = start(&arguments, given, &traces, common.seed)?;
@@ -100,12 +100,14 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
 
 fn start(
     arguments: &Arguments,
-    given: Option<Model>,
+    given: Option<Loaded>,
     traces: &Traces,
     seed: u64,
 ) -> markovfit::Result<Model> {
     match given {
-        Some(model) => markovfit::reinitialise(model, arguments.init.unwrap_or_default(), seed),
+        Some(loaded) => {
+            markovfit::reinitialise(loaded.into_model()?, arguments.init.unwrap_or_default(), seed)
+        }
         None => {
             let states = arguments.states.map_or(traces.labels().len(), NonZeroUsize::get);
             markovfit::random_start(traces, arguments.kind.unwrap_or(Kind::Chain), states, seed)

@@ -22,7 +22,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Outcome {
-    let (model, _) = format::read_model(&arguments.model)?;
+    let model = common.load(&arguments.model)?.0.into_model()?;
     let traces = format::read_traces(&arguments.traces)?;
     let begun = Instant::now();
     let logs = markovfit::score(&model, &traces, common.compute())?;

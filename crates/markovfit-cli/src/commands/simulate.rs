@@ -34,7 +34,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     if let Some(output) = &output {
         check_output(output, &[Some(&model_path)])?;
     }
-    let (model, _) = format::read_model(&model_path)?;
+    let model = common.load(&model_path)?.0.into_model()?;
     if output.is_some() || !common.json {
         format.check_fits(model.labels())?;
     }

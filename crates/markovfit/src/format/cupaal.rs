@@ -105,7 +105,7 @@ pub(super) fn read(text: &Text) -> Result<Model> {
         text.place(error, |part| {
             let (body, word) = match part {
                 ModelPart::States => (states, 0),
-                ModelPart::Labels => (labels, 0),
+                ModelPart::Labels | ModelPart::Annotations => (labels, 0),
                 ModelPart::Initial => (initial, 0),
                 ModelPart::Transitions(state) => (transitions, state * size),
                 ModelPart::Observation(state) => (emissions, state),

@@ -95,7 +95,7 @@ pub(super) fn read_model(text: &Text) -> Result<Model> {
         .map(Model::into_chain_if_labelled)
         .map_err(|error| {
             text.place(error, |part| match part {
-                ModelPart::States | ModelPart::Labels => labels_line,
+                ModelPart::States | ModelPart::Labels | ModelPart::Annotations => labels_line,
                 ModelPart::Initial => initial_line,
                 ModelPart::Transitions(_) => transitions_line,
                 ModelPart::Observation(_) => observation_line,

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use serde::Deserialize;
+use markovfit_prism::{Label, Rewards};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::text::{Text, write_numbers};
 use crate::error::quoted;
-use crate::{Kind, Matrix, Model, ModelPart, Observation, Result};
+use crate::{Annotations, Kind, Matrix, Model, ModelPart, Observation, Result};
 
 const FORMAT: &str = "markovfit";
 const VERSION: u32 = 1;
@@ -33,6 +34,50 @@ struct Document<'a> {
     initial: &'a RawValue,
     transitions: Vec<&'a RawValue>,
     emissions: Option<Vec<&'a RawValue>>,
+    annotations: Option<&'a RawValue>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredAnnotations {
+    labels: Vec<(String, Vec<u32>)>,
+    rewards: Vec<StoredRewards>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredRewards {
+    name: String,
+    states: Vec<f64>,
+    choices: Vec<f64>,
+}
+
+impl From<StoredAnnotations> for Annotations {
+    fn from(stored: StoredAnnotations) -> Self {
+        let rewards = |StoredRewards { name, states, choices }| Rewards { name, states, choices };
+        Self {
+            labels: stored
+                .labels
+                .into_iter()
+                .map(|(name, states)| Label { name, states })
+                .collect(),
+            rewards: stored.rewards.into_iter().map(rewards).collect(),
+        }
+    }
+}
+
+impl From<Annotations> for StoredAnnotations {
+    fn from(annotations: Annotations) -> Self {
+        let rewards = |Rewards { name, states, choices }| StoredRewards { name, states, choices };
+        Self {
+            labels: annotations
+                .labels
+                .into_iter()
+                .map(|label| (label.name, label.states))
+                .collect(),
+            rewards: annotations.rewards.into_iter().map(rewards).collect(),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -138,10 +183,15 @@ pub(super) fn read(text: &Text) -> Result<Model> {
     if let Some(names) = document.state_names {
         model = model.and_then(|model| model.with_state_names(names));
     }
+    if let Some(stored) = document.annotations {
+        let stored: StoredAnnotations = parse(text, stored.get())?;
+        model = model.and_then(|model| model.with_annotations(stored.into()));
+    }
     model.map_err(|error| {
         text.place(error, |part| {
             let value = match part {
                 ModelPart::States => None,
+                ModelPart::Annotations => document.annotations,
                 ModelPart::Labels => Some(document.labels),
                 ModelPart::Initial => Some(document.initial),
                 ModelPart::Transitions(state) => document.transitions.get(state).copied(),
@@ -170,7 +220,7 @@ fn write_row(out: &mut dyn Write, matrix: &Matrix, row: usize) -> io::Result<()>
 fn write_field(
     out: &mut dyn Write,
     key: &str,
-    value: &(impl serde::Serialize + ?Sized),
+    value: &(impl Serialize + ?Sized),
 ) -> io::Result<()> {
     write!(out, ",\n  \"{key}\": {}", serde_json::to_string(value)?)
 }
@@ -200,5 +250,8 @@ pub(super) fn write(out: &mut dyn Write, model: &Model) -> io::Result<()> {
     write!(out, ",\n  \"initial\": ")?;
     write_row(out, &Matrix::from_rows(&[model.initial()]), 0)?;
     write_rows(out, "transitions", model.transitions())?;
+    if *model.annotations() != Annotations::default() {
+        write_field(out, "annotations", &StoredAnnotations::from(model.annotations().clone()))?;
+    }
     writeln!(out, "\n}}")
 }

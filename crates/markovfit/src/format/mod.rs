@@ -11,11 +11,12 @@ mod text;
 use std::io::{self, Write};
 use std::path::Path;
 
+use markovfit_prism::{Constants, Program, Source};
 pub use output::{check_writable, write_file};
 use text::Text;
 
 use crate::error::quoted;
-use crate::{Error, Iteration, Model, Result, Traces};
+use crate::{Error, Iteration, Loaded, Model, Result, Traces};
 
 /// The most states of a model in a format that spells out every zero.
 const MOST_DENSE_STATES: usize = 1 << 14;
@@ -77,25 +78,27 @@ impl ModelFormat {
     }
 }
 
-/// Reads a model, and tells its format.
-pub fn read_model(path: &Path) -> Result<(Model, ModelFormat)> {
+/// Reads a model, and tells its format. `constants` has values for those of a PRISM program.
+pub fn read_model(path: &Path, constants: &Constants) -> Result<(Loaded, ModelFormat)> {
     let text = Text::read(path)?;
     let Some(first) = text.content.split_whitespace().next() else {
         return Err(text.fault(0, "it is empty, where a model was expected"));
     };
     if first.starts_with('{') {
-        Ok((json::read(&text)?, ModelFormat::Json))
+        Ok((Loaded::Model(json::read(&text)?), ModelFormat::Json))
     } else if cupaal::SECTIONS.contains(&first) {
-        Ok((cupaal::read(&text)?, ModelFormat::Cupaal))
+        Ok((Loaded::Model(cupaal::read(&text)?), ModelFormat::Cupaal))
     } else if jajapy::MODEL_KINDS.contains(&first) {
-        Ok((jajapy::read_model(&text)?, ModelFormat::Jajapy))
+        Ok((Loaded::Model(jajapy::read_model(&text)?), ModelFormat::Jajapy))
     } else {
-        let cause = format!(
-            "no model begins with {}; the formats read are json, cupaal and jajapy",
-            quoted(first)
-        );
-        Err(text.fault_at(first, cause))
+        let program = Program::parse(Source::new(text.name, text.content), constants)?;
+        Ok((Loaded::Program(program.into()), ModelFormat::Json))
     }
+}
+
+/// Reads a text file, such as one of properties.
+pub fn read_source(path: &Path) -> Result<Source> {
+    Text::read(path).map(|text| Source::new(text.name, text.content))
 }
 
 /// Writes a model. An existing file is replaced only by a complete one.

@@ -22,7 +22,7 @@ fn read<T>(content: impl AsRef<[u8]>, reader: impl Fn(&Path) -> Result<T>) -> Re
 }
 
 fn model(content: impl AsRef<[u8]>) -> Result<Model> {
-    read(content, format::read_model).map(|(model, _)| model)
+    read(content, read_model)
 }
 
 fn traces(content: impl AsRef<[u8]>) -> Result<Vec<(Vec<String>, u64)>> {
@@ -189,7 +189,10 @@ fn jajapys_own_chains_hmms_and_sets_load() {
                 assert_eq!(format::read_traces(&path).unwrap().counts().iter().sum::<u64>(), 1000);
             }
             name if name.ends_with(".txt") => {
-                assert_eq!(format::read_model(&path).unwrap().1, ModelFormat::Jajapy)
+                assert_eq!(
+                    format::read_model(&path, &Default::default()).unwrap().1,
+                    ModelFormat::Jajapy
+                )
             }
             _ => {}
         }

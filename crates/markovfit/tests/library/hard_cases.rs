@@ -14,7 +14,7 @@ fn the_recorded_cases_have_their_known_answers() {
     let cases: Value =
         serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
     for (name, case) in cases.as_object().unwrap() {
-        let (model, _) = format::read_model(&folder.join(format!("{name}.model.txt"))).unwrap();
+        let model = read_model(&folder.join(format!("{name}.model.txt"))).unwrap();
         let traces = format::read_traces(&folder.join(format!("{name}.traces.txt"))).unwrap();
         let after = |key: &str| case["after_one_update"][key].clone();
         let expected = Tables {

@@ -26,6 +26,10 @@ pub fn public_data() -> Option<PathBuf> {
     folder
 }
 
+pub fn read_model(path: &std::path::Path) -> markovfit::Result<Model> {
+    markovfit::format::read_model(path, &Default::default())?.0.into_model()
+}
+
 /// A distribution in which each entry but one is kept with probability `density`.
 pub fn distribution(rng: &mut Rng, size: usize, density: f64) -> Vec<f64> {
     let sure = rng.random_range(0..size);

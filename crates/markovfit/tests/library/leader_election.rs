@@ -18,8 +18,7 @@ fn every_engine_repeats_every_recorded_history() {
         serde_json::from_slice(&std::fs::read(folder.join("reference.json")).unwrap()).unwrap();
     for (name, workload) in reference.as_object().unwrap() {
         for init in ["random", "shuffled"] {
-            let (start, _) =
-                format::read_model(&starts.path().join(format!("{name}.{init}.txt"))).unwrap();
+            let start = read_model(&starts.path().join(format!("{name}.{init}.txt"))).unwrap();
             for (length, run) in workload["runs"].as_object().unwrap() {
                 let traces =
                     format::read_traces(&folder.join(format!("{name}.{length}.txt"))).unwrap();

@@ -1,0 +1,3 @@
+//! The PRISM language and its builders.
+
+mod corpus;
