@@ -11,8 +11,12 @@ pub enum Zero {
     Neutral,
     /// The result is zero.
     Absorbing,
+    /// The result is zero, and where one operand is 1 it is the other.
+    Product,
     /// Only two zeros are known to give zero.
     Ordinary,
+    /// Even two zeros may give something else. Tiles must hold one number.
+    Unknown,
 }
 
 impl<N: Number> Manager<N> {
@@ -23,7 +27,7 @@ impl<N: Number> Manager<N> {
 
     /// The Hadamard product of two vectors or two matrices.
     pub fn hadamard(&self, a: &Diagram<N>, b: &Diagram<N>) -> Result<Diagram<N>, Full> {
-        self.zip(a, b, Zero::Absorbing, |x, y| x * y)
+        self.zip(a, b, Zero::Product, |x, y| x * y)
     }
 
     /// Applies `change`, which must take zero to zero, to every entry.
@@ -31,7 +35,7 @@ impl<N: Number> Manager<N> {
         self.zip(a, a, Zero::Absorbing, |x, _| change(x))
     }
 
-    /// Combines the entries of two vectors or two matrices. Two zeros must give zero.
+    /// Combines the entries of two vectors or two matrices.
     pub fn zip(
         &self,
         a: &Diagram<N>,
@@ -54,12 +58,18 @@ pub(crate) fn zip<'m, 'id, N: Number>(
     combine: &impl Fn(N, N) -> N,
     memo: &mut Memo<'m, 'id, N, 2>,
 ) -> Result<Owned<'m, 'id, N>, Full> {
+    let is_identity =
+        |edge| matches!(scope.values(edge), [only] if only.fingerprint() == N::ONE.fingerprint());
     match (zero, scope.is_zero(a), scope.is_zero(b)) {
-        (_, true, true) | (Zero::Absorbing, true, _) | (Zero::Absorbing, _, true) => {
+        (Zero::Ordinary, true, true)
+        | (Zero::Absorbing | Zero::Product, true, _)
+        | (Zero::Absorbing | Zero::Product, _, true) => {
             return Ok(scope.zero());
         }
         (Zero::Neutral, true, _) => return Ok(scope.own(b)),
         (Zero::Neutral, _, true) => return Ok(scope.own(a)),
+        (Zero::Product, ..) if is_identity(a) => return Ok(scope.own(b)),
+        (Zero::Product, ..) if is_identity(b) => return Ok(scope.own(a)),
         _ => {}
     }
     let key = [id(a), id(b)];
@@ -69,6 +79,7 @@ pub(crate) fn zip<'m, 'id, N: Number>(
     let level = scope.level(a).min(scope.level(b));
     let result = if level == 2 * scope.shape.bits {
         let values: Values<N> = match (scope.values(a), scope.values(b)) {
+            ([], []) => Values::from_elem(combine(N::ZERO, N::ZERO), 1),
             ([], b) => b.iter().map(|&y| combine(N::ZERO, y)).collect(),
             (a, []) => a.iter().map(|&x| combine(x, N::ZERO)).collect(),
             (a, b) => {

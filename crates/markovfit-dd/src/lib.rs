@@ -21,8 +21,12 @@ mod inspect;
 mod manager;
 mod number;
 mod products;
+mod reachability;
+mod sets;
 mod tile;
 
 pub use elementwise::Zero;
 pub use manager::{Diagram, Full, Manager, Shape};
-pub use number::Number;
+pub use number::{Exact, Number};
+pub use reachability::Relation;
+pub use sets::{Axis, Count};

@@ -1,5 +1,7 @@
 //! The OxiDD manager behind the diagrams, and the node-level access that every operation uses.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use oxidd_core::function::Function as _;
 use oxidd_core::util::{DropWith, EdgeDropGuard, Own, Ref};
 use oxidd_core::{
@@ -94,6 +96,7 @@ pub struct Manager<N: Number> {
     raw: ManagerRef<N>,
     shape: Shape,
     capacity: usize,
+    budget: AtomicUsize,
     zero: Diagram<N>,
 }
 
@@ -108,7 +111,7 @@ impl<N: Number> Manager<N> {
             let zero = manager.get_terminal(Tile::new(Values::new())).expect("it is empty");
             Diagram(Function::from_edge(manager, zero))
         });
-        Self { raw, shape, capacity, zero }
+        Self { raw, shape, capacity, budget: AtomicUsize::new(usize::MAX), zero }
     }
 
     /// The index space.
@@ -126,6 +129,11 @@ impl<N: Number> Manager<N> {
         self.zero.clone()
     }
 
+    /// Makes operations fail with [`Full`] after about this many steps; `None` lifts the limit.
+    pub fn set_budget(&self, steps: Option<usize>) {
+        self.budget.store(steps.unwrap_or(usize::MAX), Relaxed);
+    }
+
     /// Frees the nodes that no diagram uses.
     pub fn collect_garbage(&self) {
         self.raw.with_manager_shared(|raw| raw.gc());
@@ -139,7 +147,13 @@ impl<N: Number> Manager<N> {
     pub(crate) fn with<T>(&self, work: impl for<'m, 'id> FnOnce(Scope<'m, 'id, N>) -> T) -> T {
         self.raw.with_manager_shared(|raw| {
             let zero = self.zero.0.as_edge(raw);
-            work(Scope { raw, zero, shape: self.shape, capacity: self.capacity })
+            work(Scope {
+                raw,
+                zero,
+                shape: self.shape,
+                capacity: self.capacity,
+                budget: &self.budget,
+            })
         })
     }
 }
@@ -150,6 +164,7 @@ pub(crate) struct Scope<'m, 'id, N: Number> {
     raw: &'m Raw<'id, N>,
     zero: Edge<'m, 'id>,
     capacity: usize,
+    budget: &'m AtomicUsize,
     pub shape: Shape,
 }
 
@@ -230,6 +245,11 @@ impl<'m, 'id, N: Number> Scope<'m, 'id, N> {
         level: u32,
         halves: [Owned<'m, 'id, N>; 2],
     ) -> Result<Owned<'m, 'id, N>, Full> {
+        match self.budget.load(Relaxed) {
+            0 => return Err(Full),
+            usize::MAX => {}
+            left => self.budget.store(left - 1, Relaxed),
+        }
         let [low, high] = halves.map(EdgeDropGuard::into_edge);
         let reduced = <MTBDDRules as DiagramRules<_, _, _>>::reduce(self.raw, level, [high, low]);
         let edge = reduced.then_insert(self.raw, level).map_err(|_| Full)?;

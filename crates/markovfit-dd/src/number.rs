@@ -36,3 +36,38 @@ impl Number for f64 {
         (self + 0.0).to_bits().wrapping_add(1 << (NOISE_BITS - 1)) >> NOISE_BITS
     }
 }
+
+/// A float that shares a terminal only with its exact equal, for values that tests and rounding
+/// functions read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Exact(pub f64);
+
+impl Add for Exact {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+impl Mul for Exact {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        Self(self.0 * other.0)
+    }
+}
+
+impl Number for Exact {
+    const ZERO: Self = Self(0.0);
+    const ONE: Self = Self(1.0);
+
+    fn is_zero(self) -> bool {
+        self.0 == 0.0
+    }
+
+    fn fingerprint(self) -> u64 {
+        // Whole numbers differ only in their high bits, which a multiplying hash mixes poorly.
+        (self.0 + 0.0).to_bits().swap_bytes()
+    }
+}

@@ -57,17 +57,21 @@ pub(crate) fn elaborate<'a>(
 
     let (mut variables, mut groups, mut actions) = (Vec::new(), Vec::new(), Actions::default());
     let mut alphabets = Vec::new();
-    for instance in &instances {
+    for (owner, instance) in instances.iter().enumerate() {
         resolver.set_renaming(instance.renaming.clone());
         let own = variables.len()..variables.len() + instance.variables.len();
         for declaration in instance.variables {
-            variables.push(variable(&mut resolver, declaration, file.init.is_some())?);
+            variables.push(variable(&mut resolver, declaration, owner, file.init.is_some())?);
         }
         let mut by_action = FxHashMap::default();
         for declaration in instance.commands {
             let action = actions.number(resolver.renamed(declaration.action).text);
             let group = *by_action.entry(action).or_insert_with(|| {
-                groups.push(Group { module: instance.name.text.to_owned(), commands: Vec::new() });
+                groups.push(Group {
+                    module: instance.name.text.to_owned(),
+                    owner,
+                    commands: Vec::new(),
+                });
                 groups.len() - 1
             });
             groups[group].commands.push(command(
@@ -172,6 +176,7 @@ fn instance<'a>(
 fn variable<'a>(
     resolver: &mut Resolver<'a>,
     declaration: &'a syntax::Variable<'a>,
+    owner: usize,
     has_init_block: bool,
 ) -> Result<Variable> {
     let name = resolver.renamed(declaration.name);
@@ -195,7 +200,7 @@ fn variable<'a>(
         return Err(resolver
             .fault(name, &format!("starts at {initial}, outside its range [{low}..{high}]")));
     }
-    Ok(Variable { name: name.text.to_owned(), ty, low, high, initial })
+    Ok(Variable { name: name.text.to_owned(), ty, low, high, initial, owner })
 }
 
 fn command<'a>(

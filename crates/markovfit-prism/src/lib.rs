@@ -23,18 +23,23 @@ mod expr;
 mod program;
 mod property;
 mod resolve;
+mod simulator;
 mod source;
 mod space;
+mod symbolic;
 mod syntax;
 mod system;
 
 pub use constants::Constants;
 pub use explicit::{Explored, Valuations};
 pub use expr::{Expr, Type};
+pub use markovfit_dd::Count;
 pub use program::{Program, Variable};
 pub use property::{
     Bound, Comparison, Measure, Operand, Operator, Optimum, PathFormula, Property, RewardFormula,
     RewardName,
 };
+pub use simulator::{Observable, Simulator, Step, Walk};
 pub use source::{Error, ErrorKind, Result, Source};
 pub use space::{Label, ModelType, Rewards, StateSpace};
+pub use symbolic::{Diagrams, Size};

@@ -16,6 +16,8 @@ pub struct Variable {
     pub high: i32,
     /// Its first value, unless the program has an `init` block.
     pub initial: i32,
+    /// Its module, counted from 1, or 0 for a global.
+    pub(crate) owner: usize,
 }
 
 impl Variable {
@@ -40,6 +42,8 @@ pub(crate) struct Command {
 /// The commands of one module that have the same action.
 pub(crate) struct Group {
     pub module: String,
+    /// The module's number, counted from 1.
+    pub owner: usize,
     pub commands: Vec<Command>,
 }
 

@@ -1,6 +1,6 @@
 //! Markov chains and hidden Markov models.
 
-use markovfit_prism::{Label, Rewards};
+use markovfit_prism::{Label, ModelType, Rewards};
 use rustc_hash::FxHashSet;
 
 use crate::error::quoted;
@@ -18,6 +18,20 @@ crate::names::named_enum! {
         Chain = "mc",
         /// A hidden Markov model, in which each state draws a label.
         Hmm = "hmm",
+        /// A Markov decision process, whose traces have actions.
+        Mdp = "mdp",
+        /// A continuous-time Markov chain.
+        Ctmc = "ctmc",
+    }
+}
+
+impl From<ModelType> for Kind {
+    fn from(model_type: ModelType) -> Self {
+        match model_type {
+            ModelType::Dtmc => Self::Chain,
+            ModelType::Ctmc => Self::Ctmc,
+            ModelType::Mdp => Self::Mdp,
+        }
     }
 }
 

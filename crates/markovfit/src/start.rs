@@ -84,8 +84,14 @@ pub fn reinitialise(model: Model, init: Init, seed: u64) -> Result<Model> {
 pub fn random_start(traces: &Traces, kind: Kind, states: usize, seed: u64) -> Result<Model> {
     let rng = &mut random::stream(seed, 0);
     let labels = traces.labels().to_vec();
-    if kind == Kind::Chain {
-        return random_chain(traces, states, rng);
+    match kind {
+        Kind::Chain => return random_chain(traces, states, rng),
+        Kind::Hmm => {}
+        Kind::Mdp | Kind::Ctmc => {
+            return Err(Error::Request(format!(
+                "only an mc or an hmm can be learned, not a {kind}"
+            )));
+        }
     }
     check_size(states.checked_mul(states.max(labels.len())), states)?;
     let mut draw = |columns| {

@@ -8,9 +8,10 @@ mod stepper;
 mod store;
 mod valuations;
 
+pub(crate) use initial::for_each_initial_state;
 pub(crate) use observer::Observer;
 pub(crate) use packing::Packing;
-pub(crate) use stepper::{Compiled, Stepper};
+pub(crate) use stepper::{Compiled, SUM_TOLERANCE, Stepper};
 pub use valuations::{Explored, Valuations};
 
 use crate::{ErrorKind, Label, ModelType, Program, Result, Rewards, StateSpace};
@@ -44,7 +45,7 @@ impl Program {
         };
         let mut store = StateStore::new(compiled.packing.words());
         let mut packed = vec![0; compiled.packing.words()];
-        initial::for_each_initial_state(self, |state| {
+        for_each_initial_state(self, |state| {
             compiled.packing.pack(state, &mut packed);
             if store.number(&packed) as usize >= most_states { Err(too_large()) } else { Ok(()) }
         })?;

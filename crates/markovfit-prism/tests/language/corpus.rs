@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use markovfit_prism::{Program, Source};
+use markovfit_prism::{Program, Size, Source};
 use serde_json::Value;
 
 fn folder() -> Option<PathBuf> {
@@ -30,13 +30,18 @@ fn entries(list: &str) -> Vec<(Value, Program)> {
     serde_json::from_str::<Vec<Value>>(&read(list)).unwrap().into_iter().map(with_program).collect()
 }
 
-fn check_counts(entry: &Value, counts: [u64; 4]) {
-    for (key, count) in
-        ["states", "transitions", "choices", "initial_states"].into_iter().zip(counts)
-    {
+fn check_counts(entry: &Value, size: Size) {
+    let Size { states, transitions, choices, initial_states } = size;
+    let counts = [
+        ("states", states),
+        ("transitions", transitions),
+        ("choices", choices),
+        ("initial_states", initial_states),
+    ];
+    for (key, count) in counts.into_iter().filter(|(key, _)| entry[key].is_u64()) {
         assert_eq!(
-            entry[key].as_u64().unwrap_or(count),
-            count,
+            count.exact,
+            entry[key].as_u64(),
             "{key} of {} {}",
             entry["file"],
             entry["constants"]
@@ -45,13 +50,16 @@ fn check_counts(entry: &Value, counts: [u64; 4]) {
 }
 
 #[test]
-fn the_explicit_builder_gives_every_count() {
+fn both_builders_give_every_count() {
     for (entry, program) in entries("answers.json") {
-        let space = program.explore().unwrap_or_else(|error| panic!("{error}")).space;
-        check_counts(
-            &entry,
-            [space.states(), space.targets.len(), space.choices(), space.initial.len()]
-                .map(|count| count as u64),
-        );
+        check_counts(&entry, program.explore().unwrap().space.size());
+        check_counts(&entry, program.symbolic_size().unwrap());
+    }
+}
+
+#[test]
+fn the_symbolic_builder_counts_the_large_models() {
+    for (entry, program) in entries("large.json") {
+        check_counts(&entry, program.symbolic_size().unwrap());
     }
 }
