@@ -5,6 +5,7 @@ import json
 import math
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,9 @@ from harness import Setting, Table, fastest, require_equal, timed
 LABELS = ["init", "reading", "deciding", "elected"]
 ENGINES = ["auto", "hybrid", "symbolic"]
 # CuPAAL begins no update after this long, and is then compared per update.
-CUPAAL_SECONDS = 20
+CUPAAL_SECONDS = 2
+# It is stopped after this long, which gives a lower bound on the time of its update.
+CUPAAL_PATIENCE = 12.0
 
 
 def run(setting: Setting) -> None:
@@ -43,9 +46,9 @@ def run(setting: Setting) -> None:
             cells = [1e3 * seconds for seconds in (auto, hybrid, symbolic, peer)]
             cells += [peer / auto, hybrid / auto]
             if setting.cupaal:
-                update, is_right = time_cupaal(setting.cupaal, start, file, history[0])
+                update, answer = time_cupaal(setting.cupaal, start, file, history[0])
                 cells += [1e3 * update, update * len(history) / symbolic]
-                cells += ["right" if is_right else "wrong"]
+                cells += [answer]
             table.row(name, workload["states"], length[1:], *cells)
     largest = ("-m", setting.scratch / "5-3.random.txt", "-s", folder / "5-3.T100.txt")
     whole = fastest("learn", *largest, "-o", setting.scratch / "learned.txt", by="wall_seconds")
@@ -63,12 +66,18 @@ def read_chain(path: Path) -> tuple[Array, Array, Array]:
     )
 
 
-def time_cupaal(binary: Path, start: Path, traces: Path, first: float) -> tuple[float, bool]:
+def time_cupaal(binary: Path, start: Path, traces: Path, first: float) -> tuple[float, str]:
     """The mean time of an update by CuPAAL's clock, and whether it has the `first` likelihood."""
     results = start.with_suffix(".csv")
-    call = [binary, "-m", start, "-s", traces, "-t", CUPAAL_SECONDS, "-r", results]
-    subprocess.check_call(list(map(str, call)), stdout=subprocess.DEVNULL)
+    call = list(map(str, [binary, "-m", start, "-s", traces, "-t", CUPAAL_SECONDS, "-r", results]))
+    begun = time.perf_counter()
+    subprocess.check_call([*call, "-i", "0"], stdout=subprocess.DEVNULL)
+    loading = time.perf_counter() - begun
+    try:
+        subprocess.check_call(call, stdout=subprocess.DEVNULL, timeout=loading + CUPAAL_PATIENCE)
+    except subprocess.TimeoutExpired:
+        return CUPAAL_PATIENCE - CUPAAL_SECONDS, "stopped"
     rows = list(csv.DictReader(results.read_text().splitlines()))
     # It prints six digits.
     is_right = math.isclose(float(rows[0]["log_likelihood"]), first, rel_tol=1e-5)
-    return float(rows[-1]["total_milliseconds"]) / 1e3 / len(rows), is_right
+    return float(rows[-1]["total_milliseconds"]) / 1e3 / len(rows), "right" if is_right else "wrong"

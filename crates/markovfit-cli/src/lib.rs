@@ -1,6 +1,7 @@
 //! The `markovfit` command, as a library so that other packages can ship it.
 
 mod commands;
+mod input;
 mod options;
 mod progress;
 mod report;
@@ -28,7 +29,7 @@ enum Command {
     /// Fit a model to traces
     Learn(learn::Arguments),
     /// Give the log-likelihood of traces, in all and each
-    Score(score::Arguments),
+    Score(input::ModelAndTraces),
     /// Draw random traces from a model
     Simulate(simulate::Arguments),
     /// Describe a model

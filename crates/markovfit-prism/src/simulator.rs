@@ -44,6 +44,11 @@ pub struct Walk<'s> {
 }
 
 impl Program {
+    /// The names of the variables, formulas, constants and labels.
+    pub fn observable_names(&self) -> impl Iterator<Item = &str> {
+        self.names.keys().map(String::as_str).chain(self.label_names())
+    }
+
     /// The variable, formula or label with this name.
     pub fn observable(&self, name: &str) -> Result<Observable> {
         let label = || {
@@ -75,11 +80,11 @@ impl<'p> Simulator<'p> {
         })
     }
 
-    /// Draws `count` initial states evenly; `random` gives the `k`th draw numbers from 0 to 1.
+    /// Draws `count` initial states evenly, or gives the only one. `random` gives numbers below 1.
     pub fn initial_states(
         &self,
         count: usize,
-        mut random: impl FnMut(usize) -> f64,
+        mut random: impl FnMut() -> f64,
     ) -> Result<Vec<Vec<i32>>> {
         let (program, mut all) = (self.compiled.program, Vec::new());
         let listing = for_each_initial_state(program, |state| {
@@ -94,8 +99,9 @@ impl<'p> Simulator<'p> {
             Err(error) if error.kind() == ErrorKind::TooLarge => {
                 program.draw_initial_states(count, random)
             }
+            Ok(()) if all.len() == 1 => Ok(all),
             _ => listing.map(|()| {
-                (0..count).map(|k| all[(random(k) * all.len() as f64) as usize].clone()).collect()
+                (0..count).map(|_| all[(random() * all.len() as f64) as usize].clone()).collect()
             }),
         }
     }
@@ -186,11 +192,14 @@ impl Walk<'_> {
 
     /// An observable's current value.
     pub fn observe(&self, observable: &Observable) -> Result<f64> {
-        let value =
-            observable.code.evaluate(&self.state, &[]).ok().filter(|value| value.is_finite());
-        let source = &self.simulator.compiled.program.source;
-        value.ok_or_else(|| {
-            source.general(format!("{} has no finite value in some state", observable.name))
-        })
+        observable.value(&self.state)
+    }
+}
+
+impl Observable {
+    /// Its value when the variables have these values.
+    pub fn value(&self, state: &[i32]) -> Result<f64> {
+        let value = self.code.evaluate(state, &[]).ok().filter(|value| value.is_finite());
+        value.ok_or_else(|| Error::new(format!("{} has no finite value in some state", self.name)))
     }
 }

@@ -1,6 +1,8 @@
 //! Markov chains and hidden Markov models.
 
-use markovfit_prism::{Label, ModelType, Rewards};
+use std::sync::Arc;
+
+use markovfit_prism::{Label, ModelType, Program, Rewards};
 use rustc_hash::FxHashSet;
 
 use crate::error::quoted;
@@ -62,6 +64,24 @@ pub struct Model {
     observation: Observation,
     state_names: Option<Vec<String>>,
     annotations: Annotations,
+    origin: Origin,
+}
+
+/// The program whose transitions a model has, from which diagrams can be built directly. It is no
+/// part of the model's value.
+#[derive(Clone, Default)]
+struct Origin(Option<Arc<Program>>);
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl std::fmt::Debug for Origin {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.as_ref().map(|program| program.source().name()).fmt(out)
+    }
 }
 
 fn fault<T>(part: ModelPart, cause: String) -> Result<T> {
@@ -158,6 +178,7 @@ impl Model {
             observation,
             state_names: None,
             annotations: Annotations::default(),
+            origin: Origin::default(),
         })
     }
 
@@ -216,6 +237,15 @@ impl Model {
         &self.annotations
     }
 
+    /// Notes that the transitions are the program's, with the states in the order of their valuations.
+    pub(crate) fn with_program(self, program: Arc<Program>) -> Self {
+        Self { origin: Origin(Some(program)), ..self }
+    }
+
+    pub(crate) fn program(&self) -> Option<&Program> {
+        self.origin.0.as_deref()
+    }
+
     /// The same model as a chain, if each state emits just one label.
     pub(crate) fn into_chain_if_labelled(mut self) -> Self {
         if let Observation::Emissions(emissions) = &self.observation
@@ -243,6 +273,7 @@ impl Model {
             observation,
             state_names: self.state_names.clone(),
             annotations: self.annotations.clone(),
+            origin: Origin::default(),
         }
     }
 

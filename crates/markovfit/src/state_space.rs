@@ -1,12 +1,14 @@
 //! Between learned models and the state spaces that are checked and exported.
 
-use markovfit_prism::{Label, ModelType, Rewards, StateSpace};
+use std::sync::Arc;
+
+use markovfit_prism::{Label, ModelType, Program, Rewards, StateSpace};
 use rustc_hash::FxHashMap;
 
 use crate::error::quoted;
 use crate::model::Annotations;
 use crate::traces::Numbering;
-use crate::{Error, Matrix, Model, Observation, Result};
+use crate::{Categories, Error, Matrix, Model, Observation, Result};
 
 /// The most transitions of the chain that an HMM is spelled out as.
 const MOST_TRANSITIONS: usize = 1 << 28;
@@ -14,28 +16,35 @@ const MOST_TRANSITIONS: usize = 1 << 28;
 /// shows `a_b` has the original label `a`, but does not show `a`.
 const ALONE: &str = " alone";
 
+/// The name by which traces call a PRISM action, since an empty cell would mean a missing one.
+pub(crate) fn action_name(name: &str) -> &str {
+    if name.is_empty() { "[]" } else { name }
+}
+
 /// Names the observations of PRISM states.
 #[derive(Default)]
 pub(crate) struct JoinedLabels {
     pub numbering: Numbering,
-    known: FxHashMap<(Vec<u32>, bool), u32>,
+    known: FxHashMap<Vec<u32>, u32>,
 }
 
 impl JoinedLabels {
     /// The observation of a state with these of the `declared` labels.
-    pub fn number(&mut self, declared: &[&str], own: Vec<u32>, is_initial: bool) -> Result<u32> {
-        let is_init = is_initial && own.is_empty();
-        let key = (own, is_init);
-        if let Some(&number) = self.known.get(&key) {
+    pub fn number(
+        &mut self,
+        declared: &[&str],
+        own: &[u32],
+        is_initial: impl FnOnce() -> bool,
+    ) -> Result<u32> {
+        const INIT: &[u32] = &[u32::MAX];
+        let key = if own.is_empty() && is_initial() { INIT } else { own };
+        if let Some(&number) = self.known.get(key) {
             return Ok(number);
         }
-        let mut names: Vec<&str> = key.0.iter().map(|&label| declared[label as usize]).collect();
+        let mut names: Vec<&str> = own.iter().map(|&label| declared[label as usize]).collect();
         names.sort_unstable();
-        let name = if names.is_empty() {
-            if is_init { "init" } else { "empty" }.to_owned()
-        } else {
-            names.join("_")
-        };
+        names.extend(own.is_empty().then_some(if key == INIT { "init" } else { "empty" }));
+        let name = names.join("_");
         let number = self.numbering.number(&name);
         if number as usize != self.known.len() {
             return Err(Error::Request(format!(
@@ -43,7 +52,7 @@ impl JoinedLabels {
                 quoted(&name)
             )));
         }
-        self.known.insert(key, number);
+        self.known.insert(key.to_vec(), number);
         Ok(number)
     }
 }
@@ -72,10 +81,10 @@ fn observations(space: &StateSpace) -> Result<(Vec<String>, Vec<u32>)> {
     let (declared, mut joined) =
         (Vec::from_iter(original.iter().map(|label| label.name.as_str())), JoinedLabels::default());
     let labelling = (0..).zip(sets).map(|(state, own)| {
-        joined.number(&declared, own, space.initial.binary_search(&state).is_ok())
+        joined.number(&declared, &own, || space.initial.binary_search(&state).is_ok())
     });
     let labelling = labelling.collect::<Result<_>>()?;
-    Ok((joined.numbering.names, labelling))
+    Ok((joined.numbering.names().to_vec(), labelling))
 }
 
 impl Model {
@@ -106,6 +115,36 @@ impl Model {
         };
         Self::new(initial, transitions, labels, Observation::Labelling(labelling))?
             .with_annotations(annotations)
+    }
+
+    /// The chain that a program describes. A state shows the values of the `observed` variables,
+    /// formulas and labels, joined by commas, or else its labels.
+    pub fn from_program(program: Arc<Program>, observed: &[String]) -> Result<Self> {
+        let explored = program.explore()?.sorted();
+        let mut labels = Categories::default();
+        if !observed.is_empty() {
+            let observables = observed
+                .iter()
+                .map(|name| program.observable(name))
+                .collect::<Result<Vec<_>, _>>()?;
+            for state in (0..explored.space.states()).map(|state| explored.valuations.of(state)) {
+                let shown = observables
+                    .iter()
+                    .map(|observable| Ok(observable.ty.show(observable.value(&state)?)));
+                labels.push(Some(&shown.collect::<Result<Vec<_>>>()?.join(",")));
+            }
+        }
+        let mut space = explored.space;
+        let mut shown: Vec<Label> = labels
+            .numbering
+            .names()
+            .iter()
+            .map(|name| Label { name: name.clone(), states: Vec::new() })
+            .collect();
+        (0..).zip(labels.rows).for_each(|(state, label)| shown[label as usize].states.push(state));
+        space.observed_labels = shown.len();
+        space.labels.splice(..0, shown);
+        Ok(Self::from_space(&space)?.with_program(program))
     }
 
     /// The model as a state space. An HMM becomes the chain over pairs of a state and a label.

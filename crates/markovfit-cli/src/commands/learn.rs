@@ -8,6 +8,7 @@ use clap::{ArgGroup, Args};
 use markovfit::format::{self, ModelFormat};
 use markovfit::{Fit, Init, Kind, LearnOptions, Loaded, Method, Model, Named, Stopped, Traces};
 
+use crate::input::Table;
 use crate::options::{Common, check_output, named, non_negative, save_model};
 use crate::progress::Progress;
 use crate::report::{Report, number, peak_memory};
@@ -55,6 +56,8 @@ pub struct Arguments {
     /// Where to write a CSV table of the updates
     #[arg(short, long, value_name = "FILE")]
     results: Option<PathBuf>,
+    #[command(flatten)]
+    table: Table,
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Outcome {
@@ -66,9 +69,13 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     if let Some(results) = results {
         check_output(results, &[traces_path, arguments.model.as_deref(), output])?;
     }
-    let traces = format::read_traces(traces_path.expect("the group is required"))?;
     let (given, start_format) =
         arguments.model.as_deref().map(|path| common.load(path)).transpose()?.unzip();
+    let traces = arguments.table.read(
+        traces_path.expect("the group is required"),
+        given.as_ref(),
+        arguments.kind,
+    )?;
 
     let begun = Instant::now();
     let start = start(&arguments, given, &traces, common.seed)?;
@@ -105,9 +112,11 @@ fn start(
     seed: u64,
 ) -> markovfit::Result<Model> {
     match given {
-        Some(loaded) => {
-            markovfit::reinitialise(loaded.into_model()?, arguments.init.unwrap_or_default(), seed)
-        }
+        Some(loaded) => markovfit::reinitialise(
+            loaded.into_model_for(traces)?,
+            arguments.init.unwrap_or_default(),
+            seed,
+        ),
         None => {
             let states = arguments.states.map_or(traces.labels().len(), NonZeroUsize::get);
             markovfit::random_start(traces, arguments.kind.unwrap_or(Kind::Chain), states, seed)

@@ -1,29 +1,17 @@
 //! `markovfit score`.
 
-use std::path::PathBuf;
 use std::time::Instant;
 
-use clap::Args;
-use markovfit::format;
-
 use crate::Outcome;
+use crate::input::ModelAndTraces;
 use crate::options::Common;
 use crate::report::{Report, number};
 
 /// The readable form lists this many traces; the JSON form lists all.
 const LISTED: usize = 20;
 
-#[derive(Args)]
-pub struct Arguments {
-    /// The model
-    model: PathBuf,
-    /// The traces to score
-    traces: PathBuf,
-}
-
-pub fn run(arguments: Arguments, common: &Common) -> Outcome {
-    let model = common.load(&arguments.model)?.0.into_model()?;
-    let traces = format::read_traces(&arguments.traces)?;
+pub fn run(arguments: ModelAndTraces, common: &Common) -> Outcome {
+    let (model, traces) = arguments.read(common)?;
     let begun = Instant::now();
     let logs = markovfit::score(&model, &traces, common.compute())?;
     let seconds = begun.elapsed().as_secs_f64();

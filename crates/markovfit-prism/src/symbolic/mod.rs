@@ -117,12 +117,12 @@ impl Program {
     pub(crate) fn draw_initial_states(
         &self,
         count: usize,
-        mut random: impl FnMut(usize) -> f64,
+        mut random: impl FnMut() -> f64,
     ) -> Result<Vec<Vec<i32>>> {
         self.with_encoding(|encoding| {
             let initial = self.initial_set(&encoding)?;
             let draw =
-                |k| encoding.decode(&encoding.manager.member(&initial, |share| random(k) >= share));
+                |_| encoding.decode(&encoding.manager.member(&initial, |share| random() >= share));
             Ok((0..count).map(draw).collect())
         })
     }
@@ -221,8 +221,10 @@ impl<'p> Reached<'p> {
         })?;
         encoding.manager.set_budget(None);
         let relation = |moves: &Moves| {
+            // A faulty command leads nowhere, or an error could name a state that only it reaches.
+            let sound = encoding.not(&moves.faults(&encoding)?)?;
             Ok(Relation {
-                pairs: encoding.test(&moves.links, |count| count > 0.0)?,
+                pairs: encoding.and(&sound, &encoding.test(&moves.links, |count| count > 0.0)?)?,
                 written: encoding.bits_of(&moves.written),
             })
         };

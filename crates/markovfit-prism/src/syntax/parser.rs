@@ -7,7 +7,7 @@ use crate::{Error, Result, Source};
 
 /// The deepest that expressions may nest, with formulas written out. It keeps every recursion over
 /// them within a thread's stack.
-pub(crate) const MOST_NESTING: usize = 1000;
+pub(crate) const MOST_NESTING: usize = 400;
 
 const KEYWORDS: [&str; 17] = [
     "bool",

@@ -18,7 +18,7 @@ fn folder() -> Option<PathBuf> {
 }
 
 /// The entries of a list of answers, each with its program.
-fn entries(list: &str) -> Vec<(Value, Program)> {
+pub fn entries(list: &str) -> Vec<(Value, Program)> {
     let Some(folder) = folder() else { return Vec::new() };
     let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
     let with_program = |entry: Value| {

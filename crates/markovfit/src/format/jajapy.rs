@@ -76,7 +76,7 @@ pub(super) fn read_model(text: &Text) -> Result<Model> {
     } else {
         let mut numbering = Numbering::default();
         let labelling = names.iter().map(|name| numbering.number(name)).collect();
-        (numbering.names, Observation::Labelling(labelling))
+        (numbering.names().to_vec(), Observation::Labelling(labelling))
     };
     // The model's name comes next, unless it is blank.
     let name = next("initial distribution")?;
@@ -161,7 +161,7 @@ pub(super) fn read_set(text: &Text) -> Result<Traces> {
     let (mut builder, mut total) = (TracesBuilder::default(), 0);
     while let Some((number, line)) = lines.next() {
         Literal::parse(text, line, |line| {
-            line.list(|item| item.label().map(|label| builder.push(&label)))
+            line.list(|item| item.label().map(|label| builder.columns.labels.push(Some(&label))))
         })?;
         let Some((_, count)) = lines.next() else {
             return Err(text.fault_at_end("the file ends before this trace's count"));
@@ -176,9 +176,7 @@ pub(super) fn read_set(text: &Text) -> Result<Traces> {
             return Err(text.fault_at(count, cause));
         };
         total += times;
-        if !builder.end_trace(times, number) {
-            return Err(text.fault_at(line, "this trace is empty"));
-        }
+        builder.end_trace(times, number);
     }
     builder.finish(Some(&text.name))
 }

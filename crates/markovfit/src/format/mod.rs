@@ -6,17 +6,19 @@ mod json;
 mod literal;
 mod output;
 mod plain;
+mod table;
 mod text;
+mod trace_files;
 
-use std::io::{self, Write};
 use std::path::Path;
 
 use markovfit_prism::{Constants, Program, Source};
 pub use output::{check_writable, write_file};
+pub use table::TableOptions;
 use text::Text;
+pub use trace_files::{TraceFormat, read_traces};
 
-use crate::error::quoted;
-use crate::{Error, Iteration, Loaded, Model, Result, Traces};
+use crate::{Error, Iteration, Loaded, Model, Result};
 
 /// The most states of a model in a format that spells out every zero.
 const MOST_DENSE_STATES: usize = 1 << 14;
@@ -29,18 +31,6 @@ crate::names::named_enum! {
         /// CuPAAL's text file.
         Cupaal = "cupaal",
         /// Jajapy's text file.
-        Jajapy = "jajapy",
-    }
-}
-
-crate::names::named_enum! {
-    /// A file format for traces.
-    #[derive(Default)]
-    pub enum TraceFormat {
-        /// A trace per line, with spaces between labels.
-        #[default]
-        Plain = "plain",
-        /// Jajapy's set of distinct traces and their counts.
         Jajapy = "jajapy",
     }
 }
@@ -109,39 +99,6 @@ pub fn write_model(path: &Path, model: &Model, format: ModelFormat) -> Result<()
         ModelFormat::Cupaal => cupaal::write(out, model),
         ModelFormat::Jajapy => jajapy::write_model(out, model),
     })
-}
-
-/// Reads traces.
-pub fn read_traces(path: &Path) -> Result<Traces> {
-    let text = Text::read(path)?;
-    if jajapy::is_set(&text) {
-        return jajapy::read_set(&text);
-    }
-    if json::is_model(&text) || cupaal::is_model(&text) || jajapy::is_model(&text) {
-        return Err(text.fault(0, "this is a model, where traces were expected"));
-    }
-    plain::read(&text)
-}
-
-impl TraceFormat {
-    /// Fails if the format cannot hold one of the labels.
-    pub fn check_fits(self, labels: &[String]) -> Result<()> {
-        match labels.iter().find(|label| !text::is_word(label)) {
-            Some(label) if self == Self::Plain => Err(Error::Request(format!(
-                "the label {} is no single word, which plain traces need; use the jajapy format",
-                quoted(label)
-            ))),
-            _ => Ok(()),
-        }
-    }
-
-    /// Writes traces whose labels have passed [`Self::check_fits`].
-    pub fn write(self, out: &mut dyn Write, traces: &Traces) -> io::Result<()> {
-        match self {
-            Self::Plain => plain::write(out, traces),
-            Self::Jajapy => jajapy::write_set(out, traces),
-        }
-    }
 }
 
 /// Writes CuPAAL's table of results, with a row for each update.

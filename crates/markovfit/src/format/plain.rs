@@ -10,7 +10,7 @@ pub(super) fn read(text: &Text) -> Result<Traces> {
     let mut builder = TracesBuilder::default();
     for (number, line) in text.lines() {
         for_each_word(line, |label| {
-            builder.push(label);
+            builder.columns.labels.push(Some(label));
             Ok(())
         })?;
         builder.end_trace(1, number);

@@ -44,6 +44,22 @@ impl Text {
         (1..).zip(lines).filter(|(_, line)| !line.is_empty())
     }
 
+    fn offset(&self, part: &str) -> usize {
+        part.as_ptr().addr().saturating_sub(self.content.as_ptr().addr())
+    }
+
+    /// One of [`Self::lines`] with the space that was trimmed from its start.
+    pub fn whole_line(&self, line: &str) -> &str {
+        let start = self.content[..self.offset(line)].rfind(['\n', '\r']).map_or(0, |end| end + 1);
+        &self.content[start..self.offset(line) + line.len()]
+    }
+
+    /// The content from the line end that follows one of [`Self::lines`].
+    pub fn after_line(&self, line: &str) -> &str {
+        self.content[self.offset(line) + line.len()..]
+            .trim_start_matches(|c| c != '\n' && c != '\r')
+    }
+
     /// An error on the line of the byte at `offset`.
     pub fn fault(&self, offset: usize, cause: impl Into<String>) -> Error {
         let line = 1 + line_ends(&self.content).take_while(|&end| end < offset).count();
@@ -52,7 +68,7 @@ impl Text {
 
     /// An error on the line where `part`, a slice of the content, begins.
     pub fn fault_at(&self, part: &str, cause: impl Into<String>) -> Error {
-        self.fault(part.as_ptr().addr().saturating_sub(self.content.as_ptr().addr()), cause)
+        self.fault(self.offset(part), cause)
     }
 
     /// An error on the last line that is not blank.
@@ -77,7 +93,7 @@ impl Text {
 }
 
 /// The offset of each line's last byte: a line feed, or a carriage return without one.
-fn line_ends(content: &str) -> impl Iterator<Item = usize> {
+pub(super) fn line_ends(content: &str) -> impl Iterator<Item = usize> {
     let bytes = content.as_bytes();
     memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&end| !bytes[end..].starts_with(b"\r\n"))
 }

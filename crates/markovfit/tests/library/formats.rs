@@ -31,7 +31,7 @@ fn traces(content: impl AsRef<[u8]>) -> Result<Vec<(Vec<String>, u64)>> {
             .map(|k| (traces.sequence(k).map(String::from).collect(), traces.counts()[k]))
             .collect()
     };
-    read(content, format::read_traces).map(list)
+    read(content, read_traces).map(list)
 }
 
 fn written(model: &Model, format: ModelFormat) -> Result<Vec<u8>> {
@@ -83,9 +83,9 @@ fn odd_labels_survive_or_are_refused() {
     }
     assert!(
         written(&odd, ModelFormat::Cupaal).is_err()
-            && TraceFormat::Plain.check_fits(odd.labels()).is_err()
+            && TraceFormat::Plain.check_fits(&simulate(&odd, 1, 40, 1).unwrap()).is_err()
     );
-    let (simulated, mut set) = (markovfit::simulate(&odd, 1, 40, 1).unwrap(), Vec::new());
+    let (simulated, mut set) = (simulate(&odd, 1, 40, 1).unwrap(), Vec::new());
     TraceFormat::Jajapy.write(&mut set, &simulated).unwrap();
     assert_eq!(traces(set).unwrap()[0].0, Vec::from_iter(simulated.sequence(0)));
 }
@@ -186,7 +186,7 @@ fn jajapys_own_chains_hmms_and_sets_load() {
         let path = entry.unwrap().path();
         match path.file_name().unwrap().to_str().unwrap() {
             name if name.starts_with("training_set") => {
-                assert_eq!(format::read_traces(&path).unwrap().counts().iter().sum::<u64>(), 1000);
+                assert_eq!(read_traces(&path).unwrap().counts().iter().sum::<u64>(), 1000);
             }
             name if name.ends_with(".txt") => {
                 assert_eq!(

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use markovfit::{Model, Traces, format};
+use markovfit::{Model, Traces};
 use serde_json::{Value, from_value};
 
 use crate::kit::*;
@@ -15,7 +15,7 @@ fn the_recorded_cases_have_their_known_answers() {
         serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
     for (name, case) in cases.as_object().unwrap() {
         let model = read_model(&folder.join(format!("{name}.model.txt"))).unwrap();
-        let traces = format::read_traces(&folder.join(format!("{name}.traces.txt"))).unwrap();
+        let traces = read_traces(&folder.join(format!("{name}.traces.txt"))).unwrap();
         let after = |key: &str| case["after_one_update"][key].clone();
         let expected = Tables {
             initial: from_value(after("initial")).unwrap(),

@@ -74,8 +74,7 @@ pub fn hmm(initial: &[f64], transitions: &[&[f64]], emissions: &[&[f64]]) -> Mod
 
 /// Traces of the given lengths from the model.
 pub fn ragged(model: &Model, lengths: &[usize], seed: u64) -> Traces {
-    let full =
-        markovfit::simulate(model, lengths.len(), *lengths.iter().max().unwrap(), seed).unwrap();
+    let full = simulate(model, lengths.len(), *lengths.iter().max().unwrap(), seed).unwrap();
     Traces::from_sequences(
         lengths.iter().enumerate().map(|(k, &length)| full.sequence(k).take(length)),
     )
@@ -112,4 +111,17 @@ pub fn assert_close(found: &[f64], expected: &[f64], context: &str) {
 pub fn assert_logs_close(found: &[f64], expected: &[f64], context: &str) {
     let shifted = |logs: &[f64]| Vec::from_iter(logs.iter().map(|log| log - 0.01));
     assert_close(&shifted(found), &shifted(expected), context);
+}
+
+pub fn read_traces(path: &std::path::Path) -> markovfit::Result<Traces> {
+    markovfit::format::read_traces(path, &Default::default())
+}
+
+pub fn simulate(
+    model: &Model,
+    count: usize,
+    length: usize,
+    seed: u64,
+) -> markovfit::Result<Traces> {
+    markovfit::simulate(model, &markovfit::Simulation::new(count, length, seed))
 }

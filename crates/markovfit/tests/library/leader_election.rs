@@ -1,6 +1,6 @@
 //! The leader election workloads against their recorded histories.
 
-use markovfit::{LearnOptions, format};
+use markovfit::LearnOptions;
 use serde_json::Value;
 
 use crate::kit::*;
@@ -20,8 +20,7 @@ fn every_engine_repeats_every_recorded_history() {
         for init in ["random", "shuffled"] {
             let start = read_model(&starts.path().join(format!("{name}.{init}.txt"))).unwrap();
             for (length, run) in workload["runs"].as_object().unwrap() {
-                let traces =
-                    format::read_traces(&folder.join(format!("{name}.{length}.txt"))).unwrap();
+                let traces = read_traces(&folder.join(format!("{name}.{length}.txt"))).unwrap();
                 let expected: Vec<f64> = serde_json::from_value(run[init].clone()).unwrap();
                 for engine in ENGINES {
                     let options =

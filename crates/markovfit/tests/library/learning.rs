@@ -13,7 +13,7 @@ fn weather() -> Model {
 #[test]
 fn refitting_simulated_traces_recovers_the_model() {
     let truth = weather();
-    let traces = markovfit::simulate(&truth, 2000, 50, 7).unwrap();
+    let traces = simulate(&truth, 2000, 50, 7).unwrap();
     let start =
         hmm(&[0.5, 0.5], &[&[0.5, 0.5], &[0.5, 0.5]], &[&[0.4, 0.3, 0.3], &[0.3, 0.3, 0.4]]);
     let distance = |model: &Model| {
@@ -44,7 +44,7 @@ impl Observer for StopAfter {
 
 #[test]
 fn a_stopped_run_keeps_the_model_reached_and_its_likelihood() {
-    let (start, traces) = (weather(), markovfit::simulate(&weather(), 20, 30, 1).unwrap());
+    let (start, traces) = (weather(), simulate(&weather(), 20, 30, 1).unwrap());
     let endless = LearnOptions { epsilon: 0.0, ..Default::default() };
     let fit = markovfit::learn(&traces, &start, &endless, &mut StopAfter(3, 0)).unwrap();
     assert_eq!(

@@ -7,3 +7,5 @@ mod kit;
 mod leader_election;
 mod learning;
 mod oracles;
+mod programs;
+mod tables;

@@ -44,6 +44,8 @@ pub(super) struct Diagrams<N: Real> {
     pub model: Numbers<N>,
     /// The indicator of each class.
     pub masks: Vec<Diagram<N>>,
+    /// The values of [`Source::Uneven`] in all states.
+    pub uneven: Diagram<N>,
 }
 
 impl<N: Real> Diagrams<N> {
@@ -55,7 +57,8 @@ impl<N: Real> Diagrams<N> {
         };
         let (model, masks) =
             (self.model.map(copy)?, self.masks.iter().map(copy).collect::<Result<_, _>>()?);
-        Ok(Diagrams { manager, layout: self.layout.clone(), model, masks })
+        let uneven = copy(&self.uneven)?;
+        Ok(Diagrams { manager, layout: self.layout.clone(), model, masks, uneven })
     }
 
     fn add_to(&self, sum: &mut Diagram<N>, part: &Diagram<N>) -> Result<(), Full> {
@@ -77,11 +80,7 @@ impl<N: Real> Vectors for Diagrams<N> {
         let mask = &self.masks[class as usize];
         match source {
             Source::Initial => self.manager.hadamard(&self.model.initial, mask),
-            Source::Uneven => {
-                let values: Vec<N> =
-                    (0..self.layout.size(class)).map(Source::uneven).map(N::from_f64).collect();
-                self.manager.vector_at(self.layout.range(class).start, &values)
-            }
+            Source::Uneven => self.manager.hadamard(&self.uneven, mask),
             _ => Ok(mask.clone()),
         }
     }

@@ -1,68 +1,68 @@
 //! The symbolic engine: the model, the vectors, the counts and the update are all diagrams.
 
 mod diagrams;
+mod indexing;
 mod update;
 
 use std::sync::Arc;
 
-use markovfit_dd::{Full, Manager, Shape};
+use markovfit_dd::Full;
 
 use super::expectation::{Lane, Stop};
 use super::layout::Layout;
 use super::per_node::{PerNode, Vectors};
-use super::plan::Plan;
-use super::tiling::{choose_tile, count_tiles};
+use super::plan::{Plan, Source};
 use super::wide::{Real, Wide};
 use super::{Backend, NodeCounts};
 use crate::workers::{Pool, Workers};
 use crate::{Matrix, Model, Observation};
 use diagrams::{Diagrams, Numbers};
+use indexing::Indexing;
 
-const LARGEST_TILE: usize = 16;
 /// Managers cannot grow, so a full one is replaced by one this many times as large.
 const GROWTH: usize = 4;
 const MOST_TERMINALS: usize = 1 << 27;
 
 pub(super) struct Symbolic {
     diagrams: PerNode<Diagrams<f64>>,
+    indexing: Indexing,
     /// The update is made together with the E-step, so that a full manager repeats both.
     next: Option<Numbers<f64>>,
     peak: usize,
 }
 
 impl Symbolic {
-    pub fn new(model: &Model, layout: Layout) -> Result<Self, Full> {
-        let entries = || {
-            let entries = model.transitions().entries();
-            entries.map(|(from, to, p)| (layout.position(from as u32), layout.position(to), p))
-        };
-        let limit = layout.len().next_power_of_two().min(LARGEST_TILE);
-        let (side, tiles) = choose_tile(limit, model.transitions().entry_count(), |side| {
-            count_tiles(entries().map(|(from, to, _)| [from, to]), side)
-        });
+    pub fn new(model: &Model, layout: Layout) -> crate::Result<Self> {
         let emissions = match model.observation() {
             Observation::Emissions(emissions) => emissions.transposed(),
-            Observation::Labelling(_) => Matrix::from_fn(0, 0, |_, _| 0.0),
+            Observation::Labelling(_) => Matrix::with_columns(0),
         };
-        let vector_tiles =
-            (emissions.rows() + 2) * layout.len().div_ceil(side) + layout.class_count();
-        let capacity = 8 * (tiles + vector_tiles) + 2048;
-        let manager = Arc::new(Manager::new(Shape::covering(layout.len(), side), capacity));
-
-        let model = Numbers {
-            initial: manager.vector(&layout.arrange(model.initial()))?,
-            transitions: manager.matrix(entries())?,
-            emissions: (0..emissions.rows())
-                .map(|label| manager.vector(&emissions.dense_row(label)))
-                .collect::<Result<_, _>>()?,
-        };
-        let masks = (0..layout.class_count() as u32)
-            .map(|class| {
-                manager.vector_at(layout.range(class).start, &vec![1.0; layout.size(class)])
-            })
+        let (manager, indexing, transitions) =
+            indexing::transitions(model, &layout, emissions.rows() + 3)?;
+        let vector = |by_state: &[f64]| indexing.vector(&manager, &layout, by_state);
+        let uneven = vector(&Vec::from_iter((0..model.states()).map(Source::uneven)))?;
+        let masks = indexing.masks(&manager, &layout, model.states())?;
+        let emissions = (0..emissions.rows())
+            .map(|label| vector(&emissions.dense_row(label)))
             .collect::<Result<_, _>>()?;
-        let diagrams = PerNode(Diagrams { manager, layout: Arc::new(layout), model, masks });
-        Ok(Self { diagrams, next: None, peak: 0 })
+        let model = Numbers { initial: vector(model.initial())?, transitions, emissions };
+        let diagrams = PerNode(Diagrams {
+            manager: Arc::new(manager),
+            layout: Arc::new(layout),
+            model,
+            masks,
+            uneven,
+        });
+        Ok(Self { diagrams, indexing, next: None, peak: 0 })
+    }
+
+    fn grow(&mut self, capacity: usize) -> Result<(), Full> {
+        let larger = self.diagrams.0.moved(capacity)?;
+        if let Indexing::Members(states) = &mut self.indexing {
+            *states = larger.manager.import(&self.diagrams.0.manager, states, |value| value)?;
+        }
+        self.diagrams.0 = larger;
+        Ok(())
     }
 
     fn try_evaluate(
@@ -107,9 +107,7 @@ impl Backend for Symbolic {
         loop {
             let larger = GROWTH * self.diagrams.0.manager.capacity();
             match self.try_evaluate(plan, workers, counting) {
-                Err(Stop::Full) if larger <= MOST_TERMINALS => {
-                    self.diagrams.0 = self.diagrams.0.moved(larger)?
-                }
+                Err(Stop::Full) if larger <= MOST_TERMINALS => self.grow(larger)?,
                 outcome => return outcome,
             }
         }
@@ -122,14 +120,8 @@ impl Backend for Symbolic {
 
     fn model(&self, start: &Model) -> Model {
         let Diagrams { manager, layout, model, .. } = &self.diagrams.0;
-        let by_state = |vector| layout.restore(&manager.to_values(vector, layout.len()));
-        let transitions = Matrix::from_visits(start.states(), start.states(), |entries| {
-            manager.for_each_entry(&model.transitions, |from, to, p| {
-                if let (Some(from), Some(to)) = (layout.state(from), layout.state(to)) {
-                    entries.add(from as usize, to, p);
-                }
-            });
-        });
+        let by_state = |vector| self.indexing.values(manager, layout, vector);
+        let transitions = self.indexing.matrix(manager, layout, &model.transitions, start.states());
         let by_label: Vec<Vec<f64>> = model.emissions.iter().map(by_state).collect();
         let emissions = (!by_label.is_empty()).then(|| {
             Matrix::from_fn(start.states(), by_label.len(), |state, label| by_label[label][state])

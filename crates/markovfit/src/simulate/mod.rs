@@ -1,0 +1,131 @@
+//! Random traces from a model or a PRISM program.
+
+mod model;
+mod program;
+mod timed;
+
+use markovfit_prism::{Program, Simulator};
+
+use crate::random::{self, Rng};
+use crate::{Columns, Error, Kind, MISSING, Model, Result, Sampling, Traces, TracesBuilder};
+
+/// The most observations drawn in one call.
+const MOST_ROWS: usize = 1 << 28;
+
+/// What traces to draw. Each ends at `length` or `until`, whichever comes first.
+#[derive(Clone, Debug, Default)]
+pub struct Simulation {
+    /// The number of traces.
+    pub count: usize,
+    /// The most observations in each.
+    pub length: Option<usize>,
+    /// For a CTMC, the time at which watching stops.
+    pub until: Option<f64>,
+    /// For a CTMC, the time between snapshots.
+    pub every: Option<f64>,
+    /// For a CTMC, what the rows are: by default snapshots with `every`, and otherwise jumps.
+    pub sampling: Option<Sampling>,
+    /// With snapshots, a label whose entry gets a row at its exact time.
+    pub exact_entry: Option<String>,
+    /// A program's variables, formulas and labels to record. By default, its labels are joined.
+    pub observe: Vec<String>,
+    /// Each trace depends only on this and its number.
+    pub seed: u64,
+}
+
+impl Simulation {
+    /// `count` traces of `length` observations.
+    pub fn new(count: usize, length: usize, seed: u64) -> Self {
+        Self { count, length: Some(length), seed, ..Default::default() }
+    }
+
+    fn check(&self, kind: Kind) -> Result<()> {
+        let is_timed = self.until.or(self.every).is_some() || self.sampling.is_some();
+        let snapshots =
+            self.sampling.map_or(self.every.is_some(), |sampling| sampling == Sampling::Snapshots);
+        let objection = if self.length.is_none() && self.until.is_none() {
+            "traces need a length or a time to end at".to_owned()
+        } else if !matches!(self.count.checked_mul(self.length.unwrap_or(1)), Some(1..=MOST_ROWS)) {
+            format!("the count times the length must be from 1 to {MOST_ROWS}")
+        } else if is_timed && kind != Kind::Ctmc {
+            format!("this {kind} has steps and no time, so its traces can only be given a length")
+        } else if !self.until.iter().chain(&self.every).all(|time| time.is_finite() && *time > 0.0)
+        {
+            "times must be positive".to_owned()
+        } else if snapshots != self.every.is_some() || (self.exact_entry.is_some() && !snapshots) {
+            "snapshots need the time between them, and an exact entry needs snapshots".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Request(objection))
+    }
+}
+
+struct Jump {
+    action: u32,
+    exit_rate: f64,
+}
+
+/// Something with a current state, which moves at random.
+trait Process {
+    fn restart(&mut self, trace: usize, rng: &mut Rng);
+    /// Takes a transition, or gives `None` at a deadlock.
+    fn step(&mut self, rng: &mut Rng) -> Result<Option<Jump>>;
+    /// Appends what the current state shows.
+    fn observe(&mut self, columns: &mut Columns, rng: &mut Rng) -> Result<()>;
+    fn is_in_exact_entry(&mut self) -> Result<bool>;
+    /// Gives the columns the names that their numbers stand for.
+    fn name(&self, columns: &mut Columns);
+}
+
+/// Draws traces from a model. An MDP takes each of a state's actions equally often.
+pub fn simulate(model: &Model, simulation: &Simulation) -> Result<Traces> {
+    simulation.check(model.kind())?;
+    if !simulation.observe.is_empty() {
+        return Err(Error::Request(
+            "only a PRISM model has variables and formulas to observe".into(),
+        ));
+    }
+    run(model::ModelProcess::new(model), model.kind(), simulation)
+}
+
+/// Draws traces from a PRISM program, without building its state space. An MDP takes each of a
+/// state's choices equally often.
+pub fn simulate_program(program: &Program, simulation: &Simulation) -> Result<Traces> {
+    simulation.check(program.model_type().into())?;
+    let simulator = Simulator::new(program)?;
+    run(
+        program::ProgramProcess::new(program, &simulator, simulation)?,
+        program.model_type().into(),
+        simulation,
+    )
+}
+
+fn run(mut process: impl Process, kind: Kind, simulation: &Simulation) -> Result<Traces> {
+    let (mut builder, mut rows) = (TracesBuilder::default(), 0);
+    for trace in 0..simulation.count {
+        let (rng, columns) =
+            (&mut random::stream(simulation.seed, trace as u64), &mut builder.columns);
+        process.restart(trace, rng);
+        let mut censored = false;
+        if kind == Kind::Ctmc {
+            censored = timed::draw(&mut process, simulation, columns, rng)?;
+            rows = columns.times.len();
+        } else {
+            let length = simulation.length.expect("only timed traces may lack one");
+            process.observe(columns, rng)?;
+            for _ in 1..length {
+                // A deadlock repeats its state.
+                let action = process.step(rng)?.map_or(0, |jump| jump.action);
+                columns.actions.rows.extend((kind == Kind::Mdp).then_some(action));
+                process.observe(columns, rng)?;
+            }
+            columns.actions.rows.extend((kind == Kind::Mdp).then_some(MISSING));
+            rows += length;
+        }
+        builder.end_trace_at(rows, 1, censored, 0);
+    }
+    process.name(&mut builder.columns);
+    builder.sampling = (kind == Kind::Ctmc).then(|| timed::sampling(simulation));
+    builder.finish(None)
+}

@@ -1,0 +1,112 @@
+//! The rows of all traces, column by column.
+
+use markovfit_prism::Type;
+use rustc_hash::FxHashMap;
+
+/// Stands for a label, action or state that was not recorded.
+pub const MISSING: u32 = u32::MAX;
+
+/// Gives names numbers in the order of their appearance.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Numbering {
+    names: Vec<String>,
+    numbers: FxHashMap<Box<str>, u32>,
+}
+
+impl Numbering {
+    /// The name's number, which is the next free one if it is new.
+    #[inline]
+    pub fn number(&mut self, name: &str) -> u32 {
+        if let Some(&number) = self.numbers.get(name) {
+            return number;
+        }
+        self.numbers.insert(name.into(), self.names.len() as u32);
+        self.names.push(name.to_owned());
+        self.names.len() as u32 - 1
+    }
+
+    /// The names, by number.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Numbering {
+    fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
+        let mut numbering = Self::default();
+        names.into_iter().for_each(|name| _ = numbering.number(name.as_ref()));
+        numbering
+    }
+}
+
+/// A column of names.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Categories {
+    /// The distinct names.
+    pub numbering: Numbering,
+    /// For each row, its name's number or [`MISSING`].
+    pub rows: Vec<u32>,
+}
+
+impl Categories {
+    /// Appends a row.
+    #[inline]
+    pub fn push(&mut self, name: Option<&str>) {
+        self.rows.push(name.map_or(MISSING, |name| self.numbering.number(name)));
+    }
+
+    /// A row's name.
+    pub fn get(&self, row: usize) -> Option<&str> {
+        self.numbering.names.get(*self.rows.get(row)? as usize).map(String::as_str)
+    }
+}
+
+/// Observations, with what else is known at each. A column that the traces lack is empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Columns {
+    /// The observed labels.
+    pub labels: Categories,
+    /// The names and types of the observed numbers or, with labels, of the columns that they join.
+    pub observed: Vec<(String, Type)>,
+    /// The observed numbers, row by row; NaN for one that is missing.
+    pub values: Vec<f64>,
+    /// The action taken after each row.
+    pub actions: Categories,
+    /// The moment of each row.
+    pub times: Vec<f64>,
+    /// The hidden state, where it is known, by name or number.
+    pub states: Categories,
+}
+
+impl Columns {
+    /// The numbers in each row.
+    pub fn dimensions(&self) -> usize {
+        if self.values.is_empty() { 0 } else { self.observed.len() }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.values.len().checked_div(self.dimensions()).unwrap_or(self.labels.rows.len())
+    }
+
+    /// A row's numbers.
+    pub fn values_of(&self, row: usize) -> &[f64] {
+        &self.values[row * self.dimensions()..][..self.dimensions()]
+    }
+
+    /// The columns with only these rows, in this order.
+    pub(crate) fn picked(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
+        let pick = |column: &Categories| Categories {
+            numbering: column.numbering.clone(),
+            rows: rows.clone().map_while(|row| column.rows.get(row).copied()).collect(),
+        };
+        Self {
+            labels: pick(&self.labels),
+            observed: self.observed.clone(),
+            values: rows.clone().flat_map(|row| self.values_of(row)).copied().collect(),
+            actions: pick(&self.actions),
+            times: rows.clone().map_while(|row| self.times.get(row).copied()).collect(),
+            states: pick(&self.states),
+        }
+    }
+}
