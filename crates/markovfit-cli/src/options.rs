@@ -7,6 +7,7 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use markovfit::format::{self, ModelFormat};
 use markovfit::prism::Constants;
+use markovfit::prism::StateSpace;
 use markovfit::{Compute, Engine, Loaded, Model, Named};
 
 use crate::{Failure, Outcome};
@@ -80,8 +81,17 @@ pub fn check_output(output: &Path, keep: &[Option<&Path>]) -> Outcome {
     Ok(format::check_writable(output)?)
 }
 
+/// Writes a state space, with the remarks for those who open it in other tools.
+pub fn save_space(path: &Path, space: &StateSpace, format: ModelFormat) -> Outcome {
+    format::write_space(path, space, format)?.iter().for_each(|remark| crate::tell("note", remark));
+    Ok(())
+}
+
 /// Writes a model, with any remark that its format calls for.
 pub fn save_model(path: &Path, model: &Model, format: ModelFormat) -> Outcome {
+    if format.is_exchange() {
+        return save_space(path, &model.to_space()?, format);
+    }
     format::write_model(path, model, format)?;
     format.remark(model).into_iter().for_each(|remark| crate::tell("note", remark));
     Ok(())

@@ -89,7 +89,7 @@ fn fault<T>(part: ModelPart, cause: String) -> Result<T> {
 }
 
 /// Checks a distribution, and removes the error of rounded numbers from its sum.
-fn normalise(values: &mut [f64], part: ModelPart) -> Result<()> {
+pub(crate) fn normalise(values: &mut [f64], part: ModelPart) -> Result<()> {
     let name = || match part {
         ModelPart::Transitions(state) => format!("the transitions from state {state}"),
         ModelPart::Observation(state) => format!("the emissions of state {state}"),

@@ -7,7 +7,7 @@ use markovfit::Named;
 use markovfit::format::ModelFormat;
 
 use crate::Outcome;
-use crate::options::{Common, named, save_model};
+use crate::options::{Common, check_output, named, save_model, save_space};
 use crate::report::Report;
 
 #[derive(Args)]
@@ -24,10 +24,16 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     let (model, own_format) = common.load(&arguments.model)?;
-    let model = model.into_model()?;
     let format =
         arguments.format.unwrap_or(ModelFormat::for_path(&arguments.output, Some(own_format)));
-    save_model(&arguments.output, &model, format)?;
+    // No format keeps a program's modules and constants, not even the PRISM source that we write.
+    let program_file = model.program().map(|_| arguments.model.as_path());
+    check_output(&arguments.output, &[program_file])?;
+    if format.is_exchange() {
+        save_space(&arguments.output, &model.into_space()?, format)?;
+    } else {
+        save_model(&arguments.output, &model.into_model()?, format)?;
+    }
     let mut report = Report::default();
     report.add("output", arguments.output.display().to_string()).add("format", format.name());
     Ok(report.print(common.json)?)

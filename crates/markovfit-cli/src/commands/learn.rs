@@ -81,7 +81,8 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     let start = start(&arguments, given, &traces, common.seed)?;
     let output = output
         .map(|path| (path, arguments.format.unwrap_or(ModelFormat::for_path(path, start_format))));
-    if let Some((_, format)) = output {
+    if let Some((path, format)) = output {
+        format.check_name(path)?;
         format.check_fits(&start)?;
     }
     let options = LearnOptions {

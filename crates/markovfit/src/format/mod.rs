@@ -1,6 +1,7 @@
 //! Reading and writing models, traces and results. Formats are recognised from the content.
 
 mod cupaal;
+mod exchange;
 mod jajapy;
 mod json;
 mod literal;
@@ -12,7 +13,8 @@ mod trace_files;
 
 use std::path::Path;
 
-use markovfit_prism::{Constants, Program, Source};
+pub use exchange::write_space;
+use markovfit_prism::{Constants, Source};
 pub use output::{check_writable, write_file};
 pub use table::TableOptions;
 use text::Text;
@@ -32,6 +34,16 @@ crate::names::named_enum! {
         Cupaal = "cupaal",
         /// Jajapy's text file.
         Jajapy = "jajapy",
+        /// PRISM source.
+        Prism = "prism",
+        /// Storm's text file.
+        Drn = "drn",
+        /// The binary archive that PRISM and Storm share.
+        Umb = "umb",
+        /// PRISM's explicit files: .tra, with .lab, .srew and .trew beside it.
+        Tra = "tra",
+        /// A graph for Graphviz, which cannot be read back.
+        Dot = "dot",
     }
 }
 
@@ -42,14 +54,29 @@ impl ModelFormat {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         match (extension.to_str(), start) {
             (Some("json"), _) => Self::Json,
+            (Some("prism" | "pm" | "sm" | "nm"), _) => Self::Prism,
+            (Some("drn"), _) => Self::Drn,
+            (Some("umb"), _) => Self::Umb,
+            (Some("tra"), _) => Self::Tra,
+            (Some("dot" | "gv"), _) => Self::Dot,
             (_, Some(start @ (Self::Cupaal | Self::Jajapy))) | (Some("txt"), Some(start)) => start,
             _ => Self::Json,
         }
     }
 
+    /// Whether the format holds a state space, which [`write_space`] writes.
+    pub fn is_exchange(self) -> bool {
+        !matches!(self, Self::Json | Self::Cupaal | Self::Jajapy)
+    }
+
+    /// Fails if a model in this format cannot have this file name.
+    pub fn check_name(self, path: &Path) -> Result<()> {
+        if self == Self::Tra { exchange::check_tra_name(path) } else { Ok(()) }
+    }
+
     /// Fails if the format cannot hold models with these states and labels.
     pub fn check_fits(self, model: &Model) -> Result<()> {
-        if self != Self::Json && model.states() > MOST_DENSE_STATES {
+        if matches!(self, Self::Cupaal | Self::Jajapy) && model.states() > MOST_DENSE_STATES {
             return Err(Error::Request(format!(
                 "the {self} format spells out every zero, and is limited to {MOST_DENSE_STATES} states; \
                  write these {} as json",
@@ -70,6 +97,9 @@ impl ModelFormat {
 
 /// Reads a model, and tells its format. `constants` has values for those of a PRISM program.
 pub fn read_model(path: &Path, constants: &Constants) -> Result<(Loaded, ModelFormat)> {
+    if let Some(space) = exchange::read_archive(path)? {
+        return Ok((Loaded::Space(space), ModelFormat::Umb));
+    }
     let text = Text::read(path)?;
     let Some(first) = text.content.split_whitespace().next() else {
         return Err(text.fault(0, "it is empty, where a model was expected"));
@@ -81,8 +111,7 @@ pub fn read_model(path: &Path, constants: &Constants) -> Result<(Loaded, ModelFo
     } else if jajapy::MODEL_KINDS.contains(&first) {
         Ok((Loaded::Model(jajapy::read_model(&text)?), ModelFormat::Jajapy))
     } else {
-        let program = Program::parse(Source::new(text.name, text.content), constants)?;
-        Ok((Loaded::Program(program.into()), ModelFormat::Json))
+        exchange::read_text(path, text, constants)
     }
 }
 
@@ -94,11 +123,12 @@ pub fn read_source(path: &Path) -> Result<Source> {
 /// Writes a model. An existing file is replaced only by a complete one.
 pub fn write_model(path: &Path, model: &Model, format: ModelFormat) -> Result<()> {
     format.check_fits(model)?;
-    write_file(path, |out| match format {
-        ModelFormat::Json => json::write(out, model),
-        ModelFormat::Cupaal => cupaal::write(out, model),
-        ModelFormat::Jajapy => jajapy::write_model(out, model),
-    })
+    match format {
+        ModelFormat::Json => write_file(path, |out| json::write(out, model)),
+        ModelFormat::Cupaal => write_file(path, |out| cupaal::write(out, model)),
+        ModelFormat::Jajapy => write_file(path, |out| jajapy::write_model(out, model)),
+        _ => write_space(path, &model.to_space()?, format).map(drop),
+    }
 }
 
 /// Writes CuPAAL's table of results, with a row for each update.

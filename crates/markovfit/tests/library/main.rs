@@ -1,6 +1,7 @@
 //! The library through its public interface, against independent references.
 
 mod engines;
+mod exchange;
 mod formats;
 mod hard_cases;
 mod kit;
