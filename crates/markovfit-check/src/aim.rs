@@ -1,29 +1,31 @@
 //! What a caller wants to know of an operator's values.
 
-/// Which scheduler of an MDP is meant. In a chain both are the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Optimum {
-    Minimum,
-    Maximum,
+use markovfit_prism::Optimum;
+
+/// What an [`Optimum`] means for numbers. In a chain both optima give the same.
+pub(crate) trait Optimise: Copy {
+    fn opposite(self) -> Self;
+    /// Whether `a` is strictly better than `b`.
+    fn prefers<T: PartialOrd>(self, a: &T, b: &T) -> bool;
+    /// The best of some values that are not negative.
+    fn of(self, values: impl Iterator<Item = f64>) -> f64;
 }
 
-impl Optimum {
-    pub fn opposite(self) -> Self {
+impl Optimise for Optimum {
+    fn opposite(self) -> Self {
         match self {
             Self::Minimum => Self::Maximum,
             Self::Maximum => Self::Minimum,
         }
     }
 
-    /// Whether `a` is strictly better than `b`.
     #[inline]
-    pub fn prefers<T: PartialOrd>(self, a: &T, b: &T) -> bool {
+    fn prefers<T: PartialOrd>(self, a: &T, b: &T) -> bool {
         if self == Self::Minimum { a < b } else { a > b }
     }
 
-    /// The best of some values that are not negative.
     #[inline]
-    pub fn of(self, values: impl Iterator<Item = f64>) -> f64 {
+    fn of(self, values: impl Iterator<Item = f64>) -> f64 {
         match self {
             Self::Minimum => values.fold(f64::INFINITY, |a, b| if b < a { b } else { a }),
             Self::Maximum => values.fold(0.0, |a, b| if b > a { b } else { a }),

@@ -2,18 +2,19 @@
 
 /// Why a property has no value.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
+pub(crate) enum Error {
     /// The property does not fit the model.
     #[error("{0}")]
     Unsuitable(String),
+    /// An expression has no value in some state.
+    #[error(transparent)]
+    Expression(#[from] markovfit_prism::Error),
     /// No method reached the promised accuracy within the limits on work and memory.
     #[error(
         "no value with a guaranteed error was found: {states} states that depend on each other \
          converge too slowly to iterate and are too entangled to eliminate"
     )]
     Unconverged {
-        /// The size of the part of the model that was left unsolved.
         states: usize,
     },
     /// A step or time bound needs too much work.
@@ -22,7 +23,6 @@ pub enum Error {
          use a smaller bound or none"
     )]
     BoundTooLarge {
-        /// The number of matrix products that it would take.
         steps: f64,
     },
     /// A value is finite but does not fit a float.

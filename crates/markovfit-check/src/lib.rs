@@ -1,15 +1,36 @@
 //! PRISM properties, solved with a guaranteed relative error.
+//!
+//! A [`Checker`] evaluates a property's operators from the inside out. Graph analysis settles the
+//! values that are 0, 1 or infinite. The others come from methods that subtract nothing or prove
+//! their own bounds, so each is within a relative 1e-6, or else the call fails.
+//!
+//! ```
+//! use markovfit_check::{Answer, Checker};
+//! use markovfit_prism::{Constants, Program, Property, Source};
+//!
+//! let text = "dtmc module coin heads : bool;
+//!             [] !heads -> 0.25 : (heads'=true) + 0.75 : true; endmodule";
+//! let constants = Constants::default();
+//! let program = Program::parse(Source::new("coin.prism", text), &constants)?;
+//! let tosses = Property::parse(&Source::new("tosses", "T=? [F heads]"), Some(&program), &constants)?;
+//! assert_eq!(Checker::new(&program.explore()?).check(&tosses[0])?, Answer::Number(4.0));
+//! # Ok::<(), markovfit_prism::Error>(())
+//! ```
 
 mod aim;
 mod bounded;
+mod checker;
 mod components;
 mod error;
 mod graph;
+mod operator;
 mod solver;
 mod unbounded;
 
-use aim::{Aim, Need, Optimum, UNDECIDED, verdict};
-pub use error::Error;
+use markovfit_prism::Optimum;
+
+use aim::{Aim, Need, Optimise, UNDECIDED, verdict};
+pub use checker::{Answer, Checker};
 
 /// The relative error of one stage of a computation. No operator has more than three.
 const TOLERANCE: f64 = 1e-7;

@@ -11,7 +11,7 @@ use markovfit_prism::{ModelType, StateSpace};
 use crate::components::NONE;
 use crate::error::{Error, Result};
 use crate::graph::{Backward, members};
-use crate::{Aim, MOST_WORK, Need, TOLERANCE, UNDECIDED, verdict};
+use crate::{Optimise, Aim, MOST_WORK, Need, TOLERANCE, UNDECIDED, verdict};
 use horizon::{Counted, Horizon};
 use live::Live;
 use series::Series;

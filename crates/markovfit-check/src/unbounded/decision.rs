@@ -5,7 +5,7 @@ use super::equations::Equations;
 use super::policy::PolicyIteration;
 use super::{ELIMINATION_COST, rounds};
 use crate::error::{Error, Result};
-use crate::{NEGLIGIBLE, Optimum};
+use crate::{Optimise, NEGLIGIBLE, Optimum};
 
 pub(super) fn solve(block: &Equations, optimum: Optimum, tolerance: f64) -> Result<Vec<f64>> {
     if !block.gains.iter().all(|gain| gain.is_finite()) {

@@ -8,7 +8,7 @@ use super::{Question, Total, chain};
 use crate::components::{Components, EndComponents, NONE};
 use crate::error::{Error, Result};
 use crate::graph::{Backward, Graph};
-use crate::{MOST_WORK, Optimum, TOLERANCE, range};
+use crate::{Optimise, MOST_WORK, Optimum, TOLERANCE, range};
 
 /// The average of the choices' `rewards` per step, or per time unit in a CTMC, from each state.
 pub(crate) fn long_run_average(

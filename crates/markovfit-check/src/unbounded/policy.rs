@@ -10,7 +10,7 @@ use super::Question;
 use super::elimination::{Elimination, Progress};
 use super::equations::Equations;
 use super::number::{FLOAT_BITS, Number, Precise, Scaled};
-use crate::Optimum;
+use crate::{Optimise, Optimum};
 use crate::graph::Backward;
 
 const MOST_BITS: usize = 1 << 16;
