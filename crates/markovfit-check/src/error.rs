@@ -14,17 +14,13 @@ pub(crate) enum Error {
         "no value with a guaranteed error was found: {states} states that depend on each other \
          converge too slowly to iterate and are too entangled to eliminate"
     )]
-    Unconverged {
-        states: usize,
-    },
+    Unconverged { states: usize },
     /// A step or time bound needs too much work.
     #[error(
         "the bound needs about {steps:.1e} steps, and the values do not settle earlier; \
          use a smaller bound or none"
     )]
-    BoundTooLarge {
-        steps: f64,
-    },
+    BoundTooLarge { steps: f64 },
     /// A value is finite but does not fit a float.
     #[error("a value is finite but above 1.8e308, the largest floating-point number")]
     Overflow,

@@ -53,9 +53,12 @@ impl Evaluation<'_, '_> {
         match (operator.optimum, operator.threshold) {
             (Some(optimum), _) => Ok(optimum),
             (None, Some((Comparison::Less | Comparison::AtMost, _))) => Ok(Optimum::Maximum),
-            (None, None) if self.model.space.model_type == ModelType::Mdp => Err(Error::Unsuitable(
-                "in an MDP this depends on the scheduler; write min or max, as in Pmax=?".into(),
-            )),
+            (None, None) if self.model.space.model_type == ModelType::Mdp => {
+                Err(Error::Unsuitable(
+                    "in an MDP this depends on the scheduler; write min or max, as in Pmax=?"
+                        .into(),
+                ))
+            }
             (None, _) => Ok(Optimum::Minimum),
         }
     }
@@ -75,7 +78,8 @@ impl Evaluation<'_, '_> {
             }
             Measure::LongRun(set) => {
                 let states = indicator(&set_or_complement(set)?);
-                solver.long_run(&by_choice(space, &Rewards { states, ..Rewards::default() }), aim)?
+                solver
+                    .long_run(&by_choice(space, &Rewards { states, ..Rewards::default() }), aim)?
             }
             Measure::Probability(PathFormula::Next(goal)) => {
                 solver.next(&indicator(&set_or_complement(goal)?), aim)

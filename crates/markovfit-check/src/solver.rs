@@ -9,7 +9,7 @@ use crate::components::EndComponents;
 use crate::error::Result;
 use crate::graph::{Backward, Graph, complement, difference};
 use crate::unbounded::{Total, long_run_average};
-use crate::{Optimise, Aim, Need, Optimum, verdict};
+use crate::{Aim, Need, Optimise, Optimum, verdict};
 
 /// From this bound on, an MDP's unbounded values are worth finding, to stop when they are reached.
 const LONG_BOUND: f64 = 1e5;

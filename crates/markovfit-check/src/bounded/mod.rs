@@ -11,11 +11,10 @@ use markovfit_prism::{ModelType, StateSpace};
 use crate::components::NONE;
 use crate::error::{Error, Result};
 use crate::graph::{Backward, members};
-use crate::{Optimise, Aim, MOST_WORK, Need, TOLERANCE, UNDECIDED, verdict};
+use crate::{Aim, MOST_WORK, Need, Optimise, TOLERANCE, UNDECIDED, verdict};
 use horizon::{Counted, Horizon};
 use live::Live;
 use series::Series;
-use sliced::Sliced;
 
 /// The work spent waiting for the values to settle when the bound itself is out of reach.
 const TRIAL_WORK: f64 = 4e9;
@@ -103,7 +102,9 @@ impl Transient<'_> {
         });
         match sums {
             Some(sums) => Ok(sums),
-            None if can_square => Ok(pick(&squaring::values(live, dense_scale, dense_steps), wanted)),
+            None if can_square => {
+                Ok(pick(&squaring::values(live, dense_scale, dense_steps), wanted))
+            }
             None => Err(too_large),
         }
     }
@@ -151,7 +152,8 @@ impl Transient<'_> {
         let step = |values: &[f64], next: &mut [f64]| {
             for &state in &moving {
                 let choices = graph.choices_of(state as usize);
-                let verdicts = choices.map(|choice| common_verdict(graph.targets_of(choice), values));
+                let verdicts =
+                    choices.map(|choice| common_verdict(graph.targets_of(choice), values));
                 next[state as usize] = self.aim.optimum.of(verdicts);
             }
         };
@@ -195,4 +197,3 @@ fn most_steps(needed: f64, size: f64) -> f64 {
 fn pick(values: &[f64], places: &[u32]) -> Vec<f64> {
     places.iter().map(|&place| values[place as usize]).collect()
 }
-

@@ -29,7 +29,8 @@ impl Series<'_> {
             let (weight, remaining) = if step < earliest {
                 self.horizon.early_weights(counted, step)
             } else {
-                let weights = late_weights.get_or_insert_with(|| self.horizon.late_weights(counted));
+                let weights =
+                    late_weights.get_or_insert_with(|| self.horizon.late_weights(counted));
                 weights.get((step - earliest) as usize).copied().unwrap_or_default()
             };
             if remaining == 0.0 {

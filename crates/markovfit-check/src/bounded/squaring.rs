@@ -43,7 +43,8 @@ pub(super) fn values(live: &Live, scale: f64, mut steps: f64) -> Vec<f64> {
         let mut square = vec![0.0; power.len()];
         for (row, out) in power.chunks(width).zip(square.chunks_mut(width)) {
             out[exit..].copy_from_slice(&row[exit..]);
-            for (&weight, next) in row.iter().zip(power.chunks(width)).filter(|pair| *pair.0 > 0.0) {
+            for (&weight, next) in row.iter().zip(power.chunks(width)).filter(|pair| *pair.0 > 0.0)
+            {
                 out.iter_mut().zip(next).for_each(|(sum, entry)| *sum += weight * entry);
             }
             // Left alone, an error in a row's sum would double with every squaring.

@@ -1,5 +1,7 @@
 //! A strongly connected block without choices: iteration with bounds, raced against elimination.
 
+use std::array::from_fn;
+
 use super::elimination::{Elimination, Progress};
 use super::equations::Equations;
 use super::number::{FLOAT_BITS, Number, Scaled};
@@ -22,7 +24,7 @@ pub(super) fn solve(block: &Equations, question: Question, tolerance: f64) -> Re
             let earlier = error;
             for _ in 0..sweeps.div_ceil(SWEEPS_PER_CHECK) {
                 (0..SWEEPS_PER_CHECK).for_each(|_| iteration.sweep());
-                error = iteration.error();
+                error = iteration.tighten();
                 if error <= tolerance {
                     return Ok(iteration.values());
                 }
@@ -50,86 +52,79 @@ pub(super) fn solve(block: &Equations, question: Question, tolerance: f64) -> Re
 
 const SWEEPS_PER_CHECK: usize = 8;
 
-/// The share of its old value that a state keeps in a sweep for an average. Without it the sweeps
-/// could go round a periodic chain for ever.
+/// The share of its old value that a state keeps in a sweep. Without it the sweeps could go round a
+/// periodic chain for ever.
 const DAMPING: f64 = 0.05;
 
 /// Gauss-Seidel sweeps that bound the solution from both sides.
 ///
-/// For a total, each state holds what it has gained so far, its chance of having left and its
-/// chance of being still inside. What is yet to come lies between the least and the greatest ratio
-/// of the first two (Quatmann and Katoen's sound value iteration). For an average, the first two
-/// are the reward and the duration of one sweep's worth of steps, and the same ratios enclose the
-/// answer. Either way the bounds close as fast as the chain mixes, however rarely it leaves.
+/// Each state holds what the latest sweep added to its gain and to its chance of having left. Later
+/// sweeps only mix these pairs, so all that is yet to come lies between their least and greatest
+/// ratio, times the chance of being still inside. This is Quatmann and Katoen's sound value
+/// iteration applied to increments, whose bounds close as fast as the chain mixes, however rarely it
+/// leaves. For an average the pair is a reward and a duration, and the ratios enclose the answer.
 struct Iteration<'a> {
     block: &'a Equations,
     question: Question,
-    sums: Vec<[f64; 3]>,
+    /// The pair, and the chance of being still inside.
+    latest: Vec<[f64; 3]>,
+    gained: Vec<f64>,
+    least: f64,
+    greatest: f64,
 }
 
 impl<'a> Iteration<'a> {
     fn new(block: &'a Equations, question: Question) -> Self {
-        let inside = f64::from(question == Question::Total);
-        let mut iteration = Self { block, question, sums: vec![[0.0, 0.0, inside]; block.states()] };
-        if question == Question::Average {
-            iteration.sweep_with::<true, true>();
-        }
+        let (latest, gained) = (vec![[0.0, 0.0, 1.0]; block.states()], vec![0.0; block.states()]);
+        let mut iteration =
+            Self { block, question, latest, gained, least: 0.0, greatest: f64::INFINITY };
+        iteration.sweep_adding(|state| [block.gains[state], block.exits[state], 0.0]);
         iteration
     }
 
     fn sweep(&mut self) {
-        match self.question {
-            Question::Total => self.sweep_with::<true, false>(),
-            Question::Average => self.sweep_with::<false, true>(),
-        }
+        self.sweep_adding(|_| [0.0; 3]);
     }
 
-    fn sweep_with<const EARNING: bool, const DAMPED: bool>(&mut self) {
-        let (block, sums) = (self.block, &mut self.sums[..]);
+    fn sweep_adding(&mut self, source: impl Fn(usize) -> [f64; 3]) {
+        let latest = &mut self.latest[..];
         // Builders number states as they find them, so most branches lead to higher numbers.
-        for state in (0..sums.len()).rev() {
-            let mut sum =
-                if EARNING { [block.gains[state], block.exits[state], 0.0] } else { [0.0; 3] };
-            for (target, weight) in block.branches(state) {
-                let next = sums[target];
-                sum = std::array::from_fn(|lane| sum[lane] + weight * next[lane]);
-            }
-            sums[state] = if DAMPED {
-                let mix = |lane: usize| (1.0 - DAMPING) * sum[lane] + DAMPING * sums[state][lane];
-                [mix(0), mix(1), 0.0]
-            } else {
-                [sum[0], sum[1], flushed(sum[2])]
-            };
+        for (state, gained) in self.gained.iter_mut().enumerate().rev() {
+            let sum = self.block.branches(state).fold(source(state), |sum, (target, weight)| {
+                let next = latest[target];
+                from_fn(|lane| sum[lane] + weight * next[lane])
+            });
+            let old = latest[state];
+            latest[state] =
+                from_fn(|lane| flushed((1.0 - DAMPING) * sum[lane] + DAMPING * old[lane]));
+            *gained += latest[state][0];
         }
     }
 
-    fn ratios(&self) -> (f64, f64) {
+    /// Updates the bounds. Gives a bound on the relative error of the values.
+    fn tighten(&mut self) -> f64 {
         // A divisor near the end of the range of floats has lost its digits.
-        if self.sums.iter().any(|sum| sum[1] < NEGLIGIBLE || !(sum[0] + sum[1]).is_finite()) {
-            return (0.0, f64::INFINITY);
+        if self.latest.iter().all(|pair| pair[1] > NEGLIGIBLE && (pair[0] + pair[1]).is_finite()) {
+            (self.least, self.greatest) = range(self.latest.iter().map(|pair| pair[0] / pair[1]));
         }
-        range(self.sums.iter().map(|sum| sum[0] / sum[1]))
-    }
-
-    /// A bound on the relative error of the values.
-    fn error(&self) -> f64 {
-        let (least, greatest) = self.ratios();
-        let spread = greatest - least;
+        let spread = self.greatest - self.least;
+        let error = |(&[.., inside], gained): (&[f64; 3], &f64)| {
+            inside * spread / (gained + inside * self.least + NEGLIGIBLE)
+        };
         match self.question {
-            _ if greatest.is_infinite() => f64::INFINITY,
-            Question::Average => spread / least.max(NEGLIGIBLE),
-            Question::Total => (self.sums.iter())
-                .map(|[gained, _, inside]| inside * spread / (gained + inside * least + NEGLIGIBLE))
-                .fold(0.0, f64::max),
+            _ if self.greatest.is_infinite() => f64::INFINITY,
+            Question::Average => spread / self.least.max(NEGLIGIBLE),
+            Question::Total => self.latest.iter().zip(&self.gained).map(error).fold(0.0, f64::max),
         }
     }
 
     fn values(&self) -> Vec<f64> {
-        let (least, greatest) = self.ratios();
-        let middle = least.midpoint(greatest);
+        let middle = self.least.midpoint(self.greatest);
         match self.question {
             Question::Average => vec![middle],
-            Question::Total => self.sums.iter().map(|sum| sum[0] + sum[2] * middle).collect(),
+            Question::Total => (self.latest.iter().zip(&self.gained))
+                .map(|([.., inside], gained)| gained + inside * middle)
+                .collect(),
         }
     }
 }

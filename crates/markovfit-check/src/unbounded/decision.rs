@@ -5,7 +5,7 @@ use super::equations::Equations;
 use super::policy::PolicyIteration;
 use super::{ELIMINATION_COST, rounds};
 use crate::error::{Error, Result};
-use crate::{Optimise, NEGLIGIBLE, Optimum};
+use crate::{NEGLIGIBLE, Optimise, Optimum};
 
 pub(super) fn solve(block: &Equations, optimum: Optimum, tolerance: f64) -> Result<Vec<f64>> {
     if !block.gains.iter().all(|gain| gain.is_finite()) {
@@ -17,8 +17,9 @@ pub(super) fn solve(block: &Equations, optimum: Optimum, tolerance: f64) -> Resu
         if iteration.run(sweeps) {
             return Ok(iteration.lower);
         }
-        let policies = policies
-            .get_or_insert_with(|| PolicyIteration::new(block, optimum, tolerance, &iteration.lower));
+        let policies = policies.get_or_insert_with(|| {
+            PolicyIteration::new(block, optimum, tolerance, &iteration.lower)
+        });
         if let Some(values) = policies.run(sweeps * block.size() / ELIMINATION_COST) {
             return Ok(values);
         }

@@ -8,7 +8,7 @@ use super::{Question, Total, chain};
 use crate::components::{Components, EndComponents, NONE};
 use crate::error::{Error, Result};
 use crate::graph::{Backward, Graph};
-use crate::{Optimise, MOST_WORK, Optimum, TOLERANCE, range};
+use crate::{MOST_WORK, Optimise, Optimum, TOLERANCE, range};
 
 /// The average of the choices' `rewards` per step, or per time unit in a CTMC, from each state.
 pub(crate) fn long_run_average(
@@ -20,7 +20,8 @@ pub(crate) fn long_run_average(
     let mut values = vec![0.0; space.states()];
     let mut unknown = vec![true; space.states()];
     let mut places = vec![0; space.states()];
-    let mut total = Total { space, optimum, unknown: &[], rewards: &[], merged: None, staying: &[] };
+    let mut total =
+        Total { space, optimum, unknown: &[], rewards: &[], merged: None, staying: &[] };
     let mut number = |members: &[u32]| {
         (0..).zip(members).for_each(|(place, &state)| places[state as usize] = place);
     };

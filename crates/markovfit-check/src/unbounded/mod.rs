@@ -12,7 +12,7 @@ use markovfit_prism::StateSpace;
 
 use crate::components::{Components, EndComponents, NONE};
 use crate::error::{Error, Result};
-use crate::{Optimise, MOST_WORK, Optimum, TOLERANCE};
+use crate::{MOST_WORK, Optimise, Optimum, TOLERANCE};
 use equations::Equations;
 pub(crate) use long_run::long_run_average;
 

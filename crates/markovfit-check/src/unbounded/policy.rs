@@ -10,8 +10,8 @@ use super::Question;
 use super::elimination::{Elimination, Progress};
 use super::equations::Equations;
 use super::number::{FLOAT_BITS, Number, Precise, Scaled};
-use crate::{Optimise, Optimum};
 use crate::graph::Backward;
+use crate::{Optimise, Optimum};
 
 const MOST_BITS: usize = 1 << 16;
 
@@ -59,7 +59,16 @@ impl<'a> PolicyIteration<'a> {
             true
         });
         let last_proper = policy.clone();
-        Self { block, optimum, tolerance, policy, last_proper, bits: FLOAT_BITS, proving: false, budget: 0 }
+        Self {
+            block,
+            optimum,
+            tolerance,
+            policy,
+            last_proper,
+            bits: FLOAT_BITS,
+            proving: false,
+            budget: 0,
+        }
     }
 
     /// The optimal values, if they are proved within the budget. A later run continues.

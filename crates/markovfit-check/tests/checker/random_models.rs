@@ -39,7 +39,8 @@ impl Case {
         let rewards: Vec<Vec<f64>> =
             rows.iter().map(|choices| (0..choices.len()).map(&mut reward).collect()).collect();
         let rare = 1.5 / states as f64;
-        let [a, b] = [1.0 - rare, rare].map(|p| Vec::from_iter((0..states).map(|_| rng.random_bool(p))));
+        let [a, b] =
+            [1.0 - rare, rare].map(|p| Vec::from_iter((0..states).map(|_| rng.random_bool(p))));
         let mut model = Model::of_rows(kind, &rows, &[("a", &a), ("b", &b)]);
         let mut structure = Rewards::default();
         *(if kind == ModelType::Mdp { &mut structure.choices } else { &mut structure.states }) =
@@ -53,10 +54,14 @@ impl Case {
         let mut chains = vec![(Vec::new(), Vec::new())];
         for (rows, rewards) in self.rows.iter().zip(&self.rewards) {
             let longer = |(matrix, earned): &(Matrix, Vec<f64>), (row, &reward): (&Vec<f64>, _)| {
-                ([&matrix[..], std::slice::from_ref(row)].concat(), [earned, &[reward][..]].concat())
+                (
+                    [&matrix[..], std::slice::from_ref(row)].concat(),
+                    [earned, &[reward][..]].concat(),
+                )
             };
             let options = || rows.iter().zip(rewards);
-            chains = chains.iter().flat_map(|c| options().map(|option| longer(c, option))).collect();
+            chains =
+                chains.iter().flat_map(|c| options().map(|option| longer(c, option))).collect();
         }
         chains
     }
@@ -72,10 +77,18 @@ impl Case {
             self.model.assert_value(&property, expected[0]);
         }
         if !operator.starts_with('R') {
-            let holds = |test: fn(f64) -> bool| Vec::from_iter(expected.iter().map(|&p| f64::from(test(p))));
-            let verdicts = |threshold| self.model.values(&format!("{operator}{threshold} [{body}]"));
+            let holds = |test: fn(f64) -> bool| {
+                Vec::from_iter(expected.iter().map(|&p| f64::from(test(p))))
+            };
+            let verdicts =
+                |threshold| self.model.values(&format!("{operator}{threshold} [{body}]"));
             assert_eq!(verdicts(">0"), holds(|p| p > VANISHED), "seed {}: {property}", self.seed);
-            assert_eq!(verdicts(">=1"), holds(|p| p > 1.0 - 1e-13), "seed {}: {property}", self.seed);
+            assert_eq!(
+                verdicts(">=1"),
+                holds(|p| p > 1.0 - 1e-13),
+                "seed {}: {property}",
+                self.seed
+            );
         }
     }
 
@@ -204,7 +217,8 @@ fn step_bounds_agree_with_unfolding_the_definition() {
         let (kind, choices) = [(ModelType::Dtmc, 1), (ModelType::Mdp, 2)][seed as usize % 2];
         let case = Case::new(seed, kind, 6, choices);
         for (name, best) in [("min", f64::min as Best), ("max", f64::max)] {
-            for (bound, from, to) in [("<=0", 0, 0), ("<5", 0, 4), ("[1,1]", 1, 1), ("[2,5]", 2, 5)] {
+            for (bound, from, to) in [("<=0", 0, 0), ("<5", 0, 4), ("[1,1]", 1, 1), ("[2,5]", 2, 5)]
+            {
                 let expected: Vec<f64> = (0..6).map(|s| until(&case, s, from, to, best)).collect();
                 case.compare(&format!("P{name}"), &format!("\"a\" U{bound} \"b\""), &expected);
             }
