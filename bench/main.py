@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import checking
 import hmm_updates
 import leader_election
 import scale
@@ -14,6 +15,7 @@ SUITES = {
     "leader": leader_election.run,
     "hmm": hmm_updates.run,
     "scale": scale.run,
+    "check": checking.run,
 }
 
 

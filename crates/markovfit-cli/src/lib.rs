@@ -11,7 +11,7 @@ use std::io::{self, Write};
 
 use clap::{Parser, Subcommand};
 
-use commands::{convert, info, learn, score, simulate};
+use commands::{check, convert, info, learn, score, simulate};
 use options::Common;
 
 /// Learn Markov models from traces.
@@ -32,6 +32,8 @@ enum Command {
     Score(input::ModelAndTraces),
     /// Draw random traces from a model
     Simulate(simulate::Arguments),
+    /// Compute PRISM properties of a model
+    Check(check::Arguments),
     /// Describe a model
     Info(info::Arguments),
     /// Write a model in another format
@@ -84,6 +86,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Learn(arguments) => learn::run(arguments, &common),
         Command::Score(arguments) => score::run(arguments, &common),
         Command::Simulate(arguments) => simulate::run(arguments, &common),
+        Command::Check(arguments) => check::run(arguments, &common),
         Command::Info(arguments) => info::run(arguments, &common),
         Command::Convert(arguments) => convert::run(arguments, &common),
     };

@@ -36,6 +36,7 @@ pub use engine::{Engine, NodeCounts};
 pub use error::{Error, ModelPart, Result};
 pub use learn::{Compute, Fit, Iteration, LearnOptions, Method, Observer, Stopped, learn};
 pub use loaded::Loaded;
+pub use markovfit_check as check;
 pub use markovfit_prism as prism;
 pub use matrix::{Matrix, Row};
 pub use model::{Annotations, Kind, Model, Observation};

@@ -1,5 +1,6 @@
 //! One module for each command: its arguments, and what it does with them.
 
+pub mod check;
 pub mod convert;
 pub mod info;
 pub mod learn;

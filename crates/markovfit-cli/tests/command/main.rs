@@ -1,5 +1,6 @@
 //! The real binary, run in scratch folders.
 
+mod checking;
 mod failures;
 mod learning;
 mod scratch;

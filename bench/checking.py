@@ -1,0 +1,68 @@
+"""Properties of the Quantitative Verification Benchmark Set, against stormpy."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import stormpy
+
+from harness import Result, Setting, Table, fastest, require_equal, timed
+
+TOLERANCE = 1e-6
+
+
+def run(setting: Setting) -> None:
+    folder = setting.public("qcomp")
+    if folder is None:
+        return
+    stormpy.set_loglevel_error()
+    table = Table(
+        "Model checking on one thread, in milliseconds; stormpy has its default settings, which "
+        "guarantee no error, and its misses are values off by more than a relative 1e-6",
+        *("Model", "States", "markovfit", "stormpy", "Speed-up"),
+        *("With building: markovfit", "stormpy", "stormpy's misses"),
+    )
+    rows = []
+    for case in json.loads((folder / "answers.json").read_text()):
+        file, constants = folder / case["file"], case["constants"]
+        formulas = [entry["formula"] for entry in case["properties"]]
+        expected = [float(entry["value"]) for entry in case["properties"]]
+        ours = fastest("check", file, *formulas, "--const", constants, "--threads", 1)
+        require_equal(map(greatest, ours["results"]), expected, TOLERANCE)
+        building, checking, theirs = storm(file, constants, formulas)
+        pairs = zip(theirs, expected, strict=True)
+        misses = sum(not math.isclose(a, b, rel_tol=TOLERANCE) for a, b in pairs)
+        rows.append((ours["seconds"], checking, ours["wall_seconds"], building + checking, misses))
+        table.row(f"{file.stem} {constants}".strip(), f"{case['states']:,}", *cells(*rows[-1]))
+    table.row("Sum", "", *cells(*map(sum, zip(*rows, strict=True))))
+
+
+def cells(ours: float, theirs: float, our_whole: float, their_whole: float, misses: float) -> Any:
+    return ours * 1e3, theirs * 1e3, theirs / ours, our_whole * 1e3, their_whole * 1e3, misses
+
+
+def greatest(result: Result) -> float:
+    """The value, or the greatest over several initial states, as the published answers have it."""
+    return float(result.get("maximum", result["value"]))
+
+
+def storm(file: Path, constants: str, formulas: list[str]) -> tuple[float, float, list[float]]:
+    """The seconds to build the model and to check it, and the values."""
+
+    def build() -> tuple[Any, Any]:
+        program = stormpy.parse_prism_program(str(file), prism_compat=True)
+        description, _ = stormpy.preprocess_symbolic_input(program, [], constants)
+        program = description.as_prism_program()
+        properties = stormpy.parse_properties_for_prism_program(";".join(formulas), program)
+        options = stormpy.BuilderOptions([entry.raw_formula for entry in properties])
+        return stormpy.build_sparse_model_with_options(program, options), properties
+
+    building, (model, properties) = timed(build)
+
+    def check(entry: Any) -> float:
+        result = stormpy.model_checking(model, entry, only_initial_states=True)
+        return float(max(result.at(state) for state in model.initial_states))
+
+    checking, values = timed(lambda: [check(entry) for entry in properties])
+    return building, checking, values
