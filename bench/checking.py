@@ -16,7 +16,6 @@ def run(setting: Setting) -> None:
     folder = setting.public("qcomp")
     if folder is None:
         return
-    stormpy.set_loglevel_error()
     table = Table(
         "Model checking on one thread, in milliseconds; stormpy has its default settings, which "
         "guarantee no error, and its misses are values off by more than a relative 1e-6",
@@ -51,18 +50,17 @@ def storm(file: Path, constants: str, formulas: list[str]) -> tuple[float, float
     """The seconds to build the model and to check it, and the values."""
 
     def build() -> tuple[Any, Any]:
-        program = stormpy.parse_prism_program(str(file), prism_compat=True)
-        description, _ = stormpy.preprocess_symbolic_input(program, [], constants)
-        program = description.as_prism_program()
-        properties = stormpy.parse_properties_for_prism_program(";".join(formulas), program)
-        options = stormpy.BuilderOptions([entry.raw_formula for entry in properties])
-        return stormpy.build_sparse_model_with_options(program, options), properties
+        program = stormpy.parse_prism_program(file, prism_compatibility=True)
+        if constants:
+            program = stormpy.instantiate_constants(program, constants)
+        properties = stormpy.parse_properties(";".join(formulas), program)
+        return stormpy.build_model(program, properties), properties
 
     building, (model, properties) = timed(build)
 
     def check(entry: Any) -> float:
         result = stormpy.model_checking(model, entry, only_initial_states=True)
-        return float(max(result.at(state) for state in model.initial_states))
+        return float(max(result.get_value(state) for state in model.initial_states))
 
     checking, values = timed(lambda: [check(entry) for entry in properties])
     return building, checking, values

@@ -10,8 +10,9 @@ use markovfit_prism::{ModelType, StateSpace};
 
 use crate::components::NONE;
 use crate::error::{Error, Result};
-use crate::graph::{Backward, members};
-use crate::{Aim, MOST_WORK, Need, Optimise, TOLERANCE, UNDECIDED, verdict};
+use crate::graph::{Backward, complement, members};
+use crate::unbounded::Total;
+use crate::{Aim, MOST_WORK, Need, Optimise, TOLERANCE, UNDECIDED, range, verdict};
 use horizon::{Counted, Horizon};
 use live::Live;
 use series::Series;
@@ -105,8 +106,40 @@ impl Transient<'_> {
             None if can_square => {
                 Ok(pick(&squaring::values(live, dense_scale, dense_steps), wanted))
             }
-            None => Err(too_large),
+            None => self.after_all_have_left(live, wanted).ok_or(too_large),
         }
+    }
+
+    /// A chain's values without the bound, if all but a negligible share of runs leave the live
+    /// states before it.
+    fn after_all_have_left(&self, live: &Live, wanted: &[u32]) -> Option<Vec<f64>> {
+        let unknown: Vec<bool> = live.places.iter().map(|&place| place != NONE).collect();
+        if self.backward.reaching(&unknown, complement(&unknown)).contains(&false) {
+            return None;
+        }
+        let total = |by_live_state: &[f64]| {
+            let (mut rewards, mut values) = (vec![0.0; unknown.len()], vec![0.0; unknown.len()]);
+            live.states.iter().zip(by_live_state).for_each(|(&s, &r)| rewards[s as usize] = r);
+            let (space, optimum) = (self.space, self.aim.optimum);
+            Total {
+                space,
+                optimum,
+                unknown: &unknown,
+                rewards: &rewards,
+                merged: None,
+                staying: &[],
+            }
+            .solve(&mut values)
+            .ok()?;
+            Some(pick(&values, &live.states))
+        };
+        let greatest = |values: &[f64]| range(values.iter().copied()).1;
+        // By Markov's inequality, at most a third of the runs outlast three times the longest mean.
+        let period = 3.0 * greatest(&total(&vec![1.0; live.states.len()])?);
+        let still_live = 3f64.powf(-(self.bound / period.ceil()).floor());
+        let limits = total(&live.gains)?;
+        let error = still_live * greatest(&limits).max(greatest(&live.terminal));
+        Some(pick(&limits, wanted)).filter(|limits| limits.iter().all(|l| error <= TOLERANCE * l))
     }
 
     /// Bellman steps of an MDP.

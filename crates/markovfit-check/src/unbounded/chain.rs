@@ -34,7 +34,9 @@ pub(super) fn solve(block: &Equations, question: Question, tolerance: f64) -> Re
             if too_dense || error * outlook <= tolerance {
                 continue;
             }
-            budget = sweeps * block.size() / ELIMINATION_COST;
+            // The first rounds tell little, as bounds take time to spread through a block.
+            let is_stalled = sweeps >= 128 && error >= 0.9 * earlier;
+            budget = sweeps * block.size() / ELIMINATION_COST * if is_stalled { 8 } else { 1 };
         }
         let running = elimination.get_or_insert_with(|| {
             let gains = block.gains.iter().map(|&gain| Scaled::new(gain, FLOAT_BITS));

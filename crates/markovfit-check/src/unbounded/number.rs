@@ -34,25 +34,24 @@ const RADIX: f64 = HALF * HALF;
 impl Scaled {
     const ZERO: Self = Self { exponent: i32::MIN / 4, mantissa: 0.0 };
 
+    /// From a mantissa that is at most one `RADIX` out of range. Here and in sums, tables stand in
+    /// for branches, which would be mispredicted where magnitudes are mixed.
     #[inline]
-    fn normal(mut mantissa: f64, mut exponent: i32) -> Self {
-        while !(1.0 / HALF..HALF).contains(&mantissa) {
-            if mantissa == 0.0 {
-                return Self::ZERO;
-            } else if mantissa < 1.0 {
-                (mantissa, exponent) = (mantissa * RADIX, exponent - 1);
-            } else {
-                assert!(mantissa.is_finite(), "inputs are finite and divisors positive");
-                (mantissa, exponent) = (mantissa / RADIX, exponent + 1);
-            }
+    fn normal(mantissa: f64, exponent: i32) -> Self {
+        if mantissa == 0.0 {
+            return Self::ZERO;
         }
-        Self { exponent, mantissa }
+        let size = usize::from(mantissa >= 1.0 / HALF) + usize::from(mantissa >= HALF);
+        let mantissa = mantissa * [RADIX, 1.0, 1.0 / RADIX][size];
+        Self { exponent: exponent + size as i32 - 1, mantissa }
     }
 }
 
 impl Number for Scaled {
     fn new(value: f64, _: usize) -> Self {
-        Self::normal(value, 0)
+        // Every float is at most two steps out of range.
+        let Self { mantissa, exponent } = Self::normal(value, 0);
+        Self::normal(mantissa, exponent)
     }
 
     fn to_float(&self) -> f64 {
@@ -66,14 +65,11 @@ impl Number for Scaled {
 
     #[inline]
     fn plus(&self, other: &Self) -> Self {
-        if self.exponent == other.exponent {
-            return Self::normal(self.mantissa + other.mantissa, self.exponent);
-        }
-        let (large, small) = if self > other { (self, other) } else { (other, self) };
-        if large.exponent > small.exponent + 1 {
-            return *large;
-        }
-        Self::normal(large.mantissa + small.mantissa / RADIX, large.exponent)
+        let exponent = self.exponent.max(other.exponent);
+        let aligned = |term: &Self| {
+            term.mantissa * [1.0, 1.0 / RADIX, 0.0][((exponent - term.exponent) as usize).min(2)]
+        };
+        Self::normal(aligned(self) + aligned(other), exponent)
     }
 
     fn minus(&self, other: &Self) -> Self {

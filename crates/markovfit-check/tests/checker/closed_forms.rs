@@ -153,3 +153,15 @@ fn a_dense_chain_keeps_its_tiniest_probabilities() {
     model.assert_value("T=? [F \"far\"]", 1e280);
     model.assert_value("P=? [F<=1000 \"far\"]", 1e-277);
 }
+
+#[test]
+fn a_bound_far_beyond_every_run_is_as_good_as_none() {
+    // Too large to square, and too slow to settle.
+    let walk = Model::parse(
+        "ctmc const N = 20000; module walk x : [0..N] init 5000;
+         [] x>0 & x<N -> 1 : (x'=x-1) + 1 : (x'=x+1); endmodule",
+        "",
+    );
+    walk.assert_value("P=? [F<=1e15 x=N]", 0.25);
+    walk.assert_refused("P=? [F<=5e8 x=N]", "smaller bound");
+}
