@@ -51,7 +51,7 @@ def cells(
 
 def greatest(result: Result) -> float:
     """The value, or the greatest over several initial states, as the published answers have it."""
-    return float(result.get("maximum", result["value"]))
+    return float(result["maximum" if "maximum" in result else "value"])
 
 
 @contextmanager

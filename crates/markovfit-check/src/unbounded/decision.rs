@@ -72,7 +72,7 @@ impl<'a> Optimistic<'a> {
         let raised = |value: f64, share: f64| value + share * (value * self.tolerance + NEGLIGIBLE);
         let mut upper: Vec<f64> = lower.iter().map(|&value| raised(value, 0.5)).collect();
         let rounded_up = |value: f64| value * (1.0 + self.margin) + f64::MIN_POSITIVE;
-        (0..self.sweeps / 2 + 8).any(|_| !self.sweep(&mut upper, rounded_up, 1.0))
+        (0..self.sweeps + 8).any(|_| !self.sweep(&mut upper, rounded_up, 1.0))
             && upper.iter().zip(lower).all(|(&upper, &lower)| upper <= raised(lower, 1.0))
     }
 

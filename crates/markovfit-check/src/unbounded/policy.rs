@@ -14,6 +14,8 @@ use crate::graph::Backward;
 use crate::{Optimise, Optimum};
 
 const MOST_BITS: usize = 1 << 16;
+/// What it costs to store and queue a state for elimination, in entries.
+const SETUP_PER_STATE: usize = 100;
 
 /// Why a run ended without values.
 enum Stop {
@@ -139,7 +141,8 @@ impl<'a> PolicyIteration<'a> {
     /// What the policy collects, with these gains for a visit to each state.
     fn evaluate<N: Number>(&mut self, gains: Vec<N>) -> Result<Vec<N>, Stop> {
         let choices = self.policy.iter().copied().zip(gains);
-        self.budget = self.budget.checked_sub(self.block.size()).ok_or(Stop::OutOfBudget)?;
+        let setting_up = self.block.size() + SETUP_PER_STATE * self.block.states();
+        self.budget = self.budget.checked_sub(setting_up).ok_or(Stop::OutOfBudget)?;
         let mut elimination = Elimination::new(self.block, choices, Question::Total, self.bits);
         match elimination.run(&mut self.budget) {
             Progress::Solved(values) => Ok(values),
