@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import stormpy
+
 from harness import Setting, Table, fastest, require_equal
 
 EXPLICIT = [

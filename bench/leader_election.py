@@ -43,7 +43,7 @@ def run(setting: Setting) -> None:
             for found in (history, *(fit["history"] for fit in fits)):
                 require_equal(found, recorded["random"])
             auto, hybrid, symbolic = (fit["seconds"] for fit in fits)
-            cells = [1e3 * seconds for seconds in (auto, hybrid, symbolic, peer)]
+            cells: list[object] = [1e3 * seconds for seconds in (auto, hybrid, symbolic, peer)]
             cells += [peer / auto, hybrid / auto]
             if setting.cupaal:
                 update, answer = time_cupaal(setting.cupaal, start, file, history[0])

@@ -5,16 +5,20 @@ import os
 import tempfile
 from pathlib import Path
 
+import building
 import checking
 import hmm_updates
 import leader_election
 import scale
+import thesis
 from harness import Setting
 
 SUITES = {
     "leader": leader_election.run,
     "hmm": hmm_updates.run,
     "scale": scale.run,
+    "build": building.run,
+    "thesis": thesis.run,
     "check": checking.run,
 }
 

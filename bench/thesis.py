@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+
 from harness import Result, Setting, Table, fastest, markovfit
 
 ENGINES = ["explicit", "hybrid", "symbolic"]

@@ -71,6 +71,10 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     }
     let (given, start_format) =
         arguments.model.as_deref().map(|path| common.load(path)).transpose()?.unzip();
+    if let (Some(output), Some(Loaded::Program(_))) = (output, &given) {
+        // No format keeps a program's modules and constants.
+        check_output(output, &[arguments.model.as_deref()])?;
+    }
     let traces = arguments.table.read(
         traces_path.expect("the group is required"),
         given.as_ref(),

@@ -47,6 +47,7 @@ fn wrong_calls_end_with_status_2() {
         "learn server.txt --threads 0",
         "learn server.txt --engine fast",
         "learn server.txt -o ./server.txt",
+        "learn server.txt -m leader.prism -o leader.prism",
         "learn server.txt -o same -r same",
         "simulate server.json --count 1",
     ] {

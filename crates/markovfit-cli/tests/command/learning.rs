@@ -128,3 +128,35 @@ fn ctrl_c_keeps_the_model_reached() {
         1e-12,
     );
 }
+
+#[test]
+fn the_leader_election_is_simulated_learned_and_checked() {
+    let scratch = Scratch::new();
+    scratch.json("simulate leader.prism --count 1000 --length 100 -o traces.txt");
+    scratch.json("learn traces.txt -m leader.prism --init random -o learned.json");
+    scratch.write("rounds.props", "R{\"init\"}=? [F \"elected\"]; R{\"rounds\"}=? [F \"elected\"]");
+    let mean = scratch.read("traces.txt").matches("init").count() as f64 / 1000.0;
+    for result in scratch.json("check learned.json rounds.props")["results"].as_array().unwrap() {
+        assert_near(&result["value"], mean, 1e-3);
+    }
+    assert!((mean - 1.8).abs() < 0.12, "{mean}");
+}
+
+#[test]
+fn a_program_is_described_by_either_builder_or_as_a_template() {
+    let scratch = Scratch::new();
+    for engine in ["explicit", "symbolic"] {
+        let info = scratch.json(&format!("info leader.prism --engine {engine}"));
+        assert_eq!(
+            json!([info["states"], info["transitions"], info["engine"]]),
+            json!([110, 136, engine])
+        );
+    }
+    scratch.write(
+        "t.prism",
+        "mdp const double p; module m x:bool; [] !x -> p:(x'=true) + 1-p:true; endmodule",
+    );
+    assert_eq!(scratch.json("info t.prism")["undefined_constants"], json!(["p"]));
+    assert_eq!(scratch.json("info t.prism --const p=0.5")["choices"], 2);
+    assert!(scratch.failure("info t.prism --const p=0.5,q=1", 1).contains("no such constant"));
+}

@@ -7,7 +7,7 @@ use crate::expr::Fault;
 use crate::{Expr, Variable};
 
 /// An index may have this many entries for each guard.
-const ENTRIES_PER_GUARD: usize = 64;
+const ENTRIES_PER_GUARD: usize = 512;
 
 /// Guards, indexed by the variable that rules out most of them.
 pub(super) struct Guards {

@@ -187,7 +187,7 @@ impl SpaceBuilder {
                     _ => add_reward(
                         &mut rewards.choices,
                         number,
-                        self.by_action[action] * weight / total,
+                        self.by_action[action] * (weight / total),
                     ),
                 }
             }
