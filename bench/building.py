@@ -49,11 +49,14 @@ def storm(path: Path, constants: str, engine: str) -> tuple[float, int, int] | N
 
 
 def build(path: Path, constants: str, engine: str) -> tuple[float, int, int]:
-    stormpy.set_loglevel_error()
-    stormpy.set_settings(["--sylvan:threads", "1"])
+    environment = stormpy.Environment()
+    environment.dd().sylvan().number_of_threads = 1
     begun = time.perf_counter()
-    program = stormpy.parse_prism_program(str(path), True)
-    program = stormpy.preprocess_symbolic_input(program, [], constants)[0].as_prism_program()
-    builder = stormpy.build_model if engine == "explicit" else stormpy.build_symbolic_model
-    model = builder(program)
+    program = stormpy.parse_prism_program(path, prism_compatibility=True)
+    if constants:
+        program, _ = stormpy.instantiate_constants(program, constants)
+    if engine == "explicit":
+        model = stormpy.build_model(program)
+    else:
+        model = stormpy.build_symbolic_model(program, environment=environment)
     return time.perf_counter() - begun, model.nr_states, model.nr_transitions
