@@ -8,6 +8,7 @@ from pathlib import Path
 import building
 import checking
 import hmm_updates
+import kinds
 import leader_election
 import scale
 import thesis
@@ -16,6 +17,7 @@ from harness import Setting
 SUITES = {
     "leader": leader_election.run,
     "hmm": hmm_updates.run,
+    "kinds": kinds.run,
     "scale": scale.run,
     "build": building.run,
     "thesis": thesis.run,

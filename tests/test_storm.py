@@ -65,7 +65,7 @@ def properties_of(kind):
 
 
 def markovfit(*arguments):
-    run = subprocess.run([COMMAND, *arguments, "--json"], capture_output=True, text=True)
+    run = subprocess.run([COMMAND, *map(str, arguments), "--json"], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     return json.loads(run.stdout)
 

@@ -21,6 +21,9 @@ pub struct Table {
     /// The column with the action taken after each row [default: action]
     #[arg(long, value_name = "NAME")]
     action_column: Option<String>,
+    /// A column with the hidden state, where it is known
+    #[arg(long, value_name = "NAME")]
+    state_column: Option<String>,
     /// The columns that are observed [default: label]
     #[arg(long, value_name = "a,b", value_delimiter = ',')]
     observe: Vec<String>,
@@ -37,19 +40,26 @@ impl Table {
         model: Option<&Loaded>,
         kind: Option<Kind>,
     ) -> markovfit::Result<Traces> {
-        let program = model.and_then(Loaded::program);
+        let (mut observable, mut kind, mut dimensions) = (Vec::new(), kind, None);
+        match model {
+            Some(Loaded::Program(program)) => {
+                observable.extend(program.observable_names().map(String::from))
+            }
+            Some(Loaded::Model(model)) if model.kind().is_numeric() => {
+                (observable, kind, dimensions) =
+                    (model.labels().to_vec(), Some(model.kind()), Some(model.labels().len()));
+            }
+            _ => {}
+        }
         let options = TableOptions {
             trace_column: self.trace_column.clone(),
             time_column: self.time_column.clone(),
             action_column: self.action_column.clone(),
-            state_column: None,
+            state_column: self.state_column.clone(),
             observe: self.observe.clone(),
-            observable: program
-                .iter()
-                .flat_map(|program| program.observable_names())
-                .map(String::from)
-                .collect(),
-            numeric: (model.is_some() || kind.is_some()).then_some(false),
+            observable,
+            dimensions,
+            numeric: kind.map(Kind::is_numeric).or(model.map(|_| false)),
             sampling: self.sampling,
         };
         format::read_traces(path, &options)
@@ -73,4 +83,9 @@ impl ModelAndTraces {
         let traces = self.table.read(&self.traces, Some(&loaded), None)?;
         Ok((loaded.into_model_for(&traces)?, traces))
     }
+}
+
+/// Each entry's result, as often as the entry occurs.
+pub fn each_trace<'a, T>(traces: &'a Traces, results: &'a [T]) -> impl Iterator<Item = &'a T> {
+    results.iter().zip(traces.counts()).flat_map(|(result, &count)| (0..count).map(move |_| result))
 }

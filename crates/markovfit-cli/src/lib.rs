@@ -11,7 +11,7 @@ use std::io::{self, Write};
 
 use clap::{Parser, Subcommand};
 
-use commands::{check, convert, info, learn, score, simulate};
+use commands::{check, convert, decode, info, learn, predict, score, simulate};
 use options::Common;
 
 /// Learn Markov models from traces.
@@ -27,9 +27,13 @@ struct Call {
 #[derive(Subcommand)]
 enum Command {
     /// Fit a model to traces
-    Learn(learn::Arguments),
+    Learn(Box<learn::Arguments>),
     /// Give the log-likelihood of traces, in all and each
     Score(input::ModelAndTraces),
+    /// Give the most likely hidden states
+    Decode(decode::Arguments),
+    /// Tell what comes next after each trace
+    Predict(input::ModelAndTraces),
     /// Draw random traces from a model
     Simulate(simulate::Arguments),
     /// Compute PRISM properties of a model
@@ -83,8 +87,10 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     let outcome = match command {
-        Command::Learn(arguments) => learn::run(arguments, &common),
+        Command::Learn(arguments) => learn::run(*arguments, &common),
         Command::Score(arguments) => score::run(arguments, &common),
+        Command::Decode(arguments) => decode::run(arguments, &common),
+        Command::Predict(arguments) => predict::run(arguments, &common),
         Command::Simulate(arguments) => simulate::run(arguments, &common),
         Command::Check(arguments) => check::run(arguments, &common),
         Command::Info(arguments) => info::run(arguments, &common),

@@ -2,12 +2,14 @@
 
 use std::io::{self, BufWriter, Write};
 
-use serde_json::{Map, Value};
+use serde::{Serialize, Serializer};
+use serde_json::Value;
 
 /// Named results, in the order in which they are printed.
 #[derive(Default)]
 pub struct Report {
-    fields: Map<String, Value>,
+    /// Each key with its value as JSON text.
+    fields: Vec<(String, Vec<u8>)>,
     lines: Vec<(String, String)>,
 }
 
@@ -26,7 +28,17 @@ impl Report {
 
     /// Adds a result to the JSON form only.
     pub fn field(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
-        self.fields.insert(key.to_owned(), value.into());
+        self.fields.push((key.to_owned(), value.into().to_string().into()));
+        self
+    }
+
+    /// Adds a list to the JSON form only, without a tree of values for a long one.
+    pub fn list(&mut self, key: &str, items: impl Iterator<Item = impl Serialize>) -> &mut Self {
+        let mut text = Vec::new();
+        (&mut serde_json::Serializer::new(&mut text))
+            .collect_seq(items)
+            .expect("lists of plain values serialise");
+        self.fields.push((key.to_owned(), text));
         self
     }
 
@@ -39,8 +51,11 @@ impl Report {
     pub fn print(&self, json: bool) -> io::Result<()> {
         let mut out = BufWriter::new(io::stdout().lock());
         if json {
-            serde_json::to_writer(&mut out, &self.fields)?;
-            writeln!(out)?;
+            for (place, (key, text)) in self.fields.iter().enumerate() {
+                write!(out, "{}\"{key}\":", if place == 0 { "{" } else { "," })?;
+                out.write_all(text)?;
+            }
+            writeln!(out, "}}")?;
         } else {
             let width = self.lines.iter().map(|line| line.0.chars().count()).max().unwrap_or(0);
             for (name, text) in &self.lines {

@@ -14,36 +14,44 @@
 //! # Ok::<(), markovfit::Error>(())
 //! ```
 
+mod constraints;
 mod engine;
 mod error;
+mod filter;
 pub mod format;
+mod infer;
 mod learn;
 mod loaded;
 mod matrix;
 mod model;
 mod names;
 mod random;
-mod score;
 mod simulate;
 mod start;
 mod state_space;
 mod summary;
-mod support;
 mod traces;
+mod update;
 mod workers;
 
+pub use constraints::{Constraints, Fixed};
 pub use engine::{Engine, NodeCounts};
 pub use error::{Error, ModelPart, Result};
-pub use learn::{Compute, Fit, Iteration, LearnOptions, Method, Observer, Stopped, learn};
+pub use filter::{Event, Filter, filter};
+pub use infer::{Path, Prediction, decode, predict, score, smooth};
+pub use learn::{
+    ActiveOptions, Compute, Fit, Iteration, LearnOptions, Method, Observer, Scheduler, Search,
+    SizeTried, Stopped, System, alergia, learn, learn_actively, search,
+};
 pub use loaded::Loaded;
 pub use markovfit_check as check;
 pub use markovfit_prism as prism;
 pub use matrix::{Matrix, Row};
-pub use model::{Annotations, Kind, Model, Observation};
+pub use model::{Annotations, Dynamics, Kind, Model, Observation};
 pub use names::Named;
 pub use random::DEFAULT_SEED;
-pub use score::score;
 pub use simulate::{Simulation, simulate, simulate_program};
-pub use start::{Init, random_start, reinitialise};
+pub use start::{Covariance, Init, random_start, reinitialise};
 pub use summary::Summary;
 pub use traces::{Categories, Columns, MISSING, Numbering, Sampling, Traces, TracesBuilder};
+pub(crate) use update::Counts;

@@ -19,6 +19,11 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// The entry in a column.
+    pub fn get(self, column: u32) -> f64 {
+        self.columns.binary_search(&column).map_or(0.0, |place| self.values[place])
+    }
+
     /// The columns with their values.
     pub fn iter(self) -> impl Iterator<Item = (u32, f64)> + 'a {
         self.columns.iter().copied().zip(self.values.iter().copied())
@@ -134,10 +139,21 @@ impl Matrix {
         values
     }
 
+    /// All rows with their zeros.
+    pub fn dense_rows(&self) -> Vec<Vec<f64>> {
+        (0..self.rows()).map(|row| self.dense_row(row)).collect()
+    }
+
+    /// The sum of each row.
+    pub fn row_sums(&self) -> Vec<f64> {
+        (0..self.rows())
+            .map(|row| self.row(row).values.iter().fold(0.0, |sum, value| sum + value))
+            .collect()
+    }
+
     /// One entry.
     pub fn get(&self, row: usize, column: usize) -> f64 {
-        let row = self.row(row);
-        row.columns.binary_search(&(column as u32)).map_or(0.0, |place| row.values[place])
+        self.row(row).get(column as u32)
     }
 
     /// The row, column and value of each entry that is not zero, by rows.

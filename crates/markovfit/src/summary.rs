@@ -37,10 +37,12 @@ impl Loaded {
         };
         Ok(match self {
             Self::Model(model) => {
+                let choices =
+                    model.transitions().row_sums().iter().filter(|&&sum| sum > 0.0).count();
                 let counts = [
                     model.states(),
                     model.transitions().entry_count(),
-                    model.states(),
+                    choices,
                     model.initial_states(),
                 ];
                 let [states, transitions, choices, initial_states] =

@@ -2,7 +2,9 @@
 
 pub mod check;
 pub mod convert;
+pub mod decode;
 pub mod info;
 pub mod learn;
+pub mod predict;
 pub mod score;
 pub mod simulate;

@@ -7,7 +7,7 @@ use crate::scratch::{Scratch, assert_near};
 #[test]
 fn the_readme_example_fits_as_well_as_the_model_behind_it() {
     let scratch = Scratch::new();
-    let fit = scratch.json("learn server.txt -m server.json --init structure -o learned.json");
+    let fit = scratch.json("learn server.txt --kind hmm --states 3 -o learned.json");
     let truth = scratch.json("score server.json server.txt");
     assert_eq!(
         (&fit["stopped"], &fit["states"], &fit["engine"]),
@@ -45,7 +45,7 @@ fn cupaals_flags_give_cupaals_files() {
 fn labels_alone_give_the_chain_of_their_counts() {
     let scratch = Scratch::new();
     scratch.write("traces.txt", "a a b\na b\n");
-    scratch.json("learn traces.txt -o chain.json");
+    scratch.json("learn traces.txt --states 2 -o chain.json");
     let info = scratch.json("info chain.json");
     let counts = ["kind", "states", "transitions", "initial_states", "parameters"]
         .map(|key| info[key].clone());
@@ -159,4 +159,42 @@ fn a_program_is_described_by_either_builder_or_as_a_template() {
     assert_eq!(scratch.json("info t.prism")["undefined_constants"], json!(["p"]));
     assert_eq!(scratch.json("info t.prism --const p=0.5")["choices"], 2);
     assert!(scratch.failure("info t.prism --const p=0.5,q=1", 1).contains("no such constant"));
+}
+
+#[test]
+fn a_range_of_sizes_gives_a_table_with_held_out_scores() {
+    let fit = Scratch::new().json("learn server.txt --kind hmm --states 2..4 --holdout 0.25");
+    assert_eq!((&fit["states"], &fit["sizes"][1]["held_out"]), (&json!(3), &fit["held_out"]));
+    assert!(
+        fit["sizes"][0]["bic"].as_f64() > fit["sizes"][1]["bic"].as_f64() && fit["starts"] == 48
+    );
+}
+
+#[test]
+fn decoding_and_predicting_name_states_and_labels() {
+    let scratch = Scratch::new();
+    scratch.write("t.txt", "ok error error\nok\n");
+    assert_eq!(scratch.json("decode server.json t.txt")["paths"], json!([[0, 2, 2], [0]]));
+    let next = &scratch.json("predict server.json t.txt")["predictions"][1];
+    assert_near(&next["labels"]["ok"], 0.92 * 0.95 + 0.07 * 0.15, 1e-12);
+}
+
+#[test]
+fn the_columns_of_a_table_choose_the_kind() {
+    let scratch = Scratch::new();
+    scratch.write("actions.csv", "action,label\ngo,a\ngo,b\n,a\n");
+    assert_eq!(scratch.json("learn actions.csv")["kind"], "mdp");
+    scratch.write("timed.csv", "time,label\n0,a\n2,b\n3,a\n9,b\n");
+    assert!(scratch.failure("learn timed.csv", 1).contains("--sampling"));
+    scratch.json("learn timed.csv --sampling jumps --states 2 -o rates.json");
+    scratch.write("p.props", "T=? [F \"b\"]");
+    assert_near(&scratch.json("check rates.json p.props")["results"][0]["value"], 4.0, 1e-9);
+    scratch.write("counts.csv", "n\n1\n2\n6\n");
+    assert!(scratch.failure("learn counts.csv", 1).contains("--kind"));
+    scratch.json("learn counts.csv --kind poisson --states 1 -o counts.json");
+    assert_near(
+        &scratch.json("predict counts.json counts.csv")["predictions"][0]["means"]["n"],
+        3.0,
+        1e-12,
+    );
 }

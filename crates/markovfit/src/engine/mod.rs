@@ -12,18 +12,27 @@ mod layout;
 mod passes;
 mod per_node;
 mod plan;
+mod sensors;
 mod symbolic;
 mod tiling;
+mod viterbi;
 mod wide;
 
-use markovfit_dd::Full;
+use std::borrow::Cow;
+use std::sync::Arc;
 
-use crate::traces::Encoded;
-use crate::workers::Workers;
-use crate::{Error, Model, Result};
 use expectation::Stop;
 use layout::Layout;
+use markovfit_dd::Full;
 use plan::Plan;
+pub(crate) use sensors::log_stay;
+use sensors::{Evidence, Sensors};
+pub(crate) use wide::{Real, Wide};
+
+use crate::traces::Encoded;
+use crate::update::Update;
+use crate::workers::Workers;
+use crate::{Constraints, Counts, Error, Kind, Model, Path, Result};
 
 crate::names::named_enum! {
     /// How a model and its vectors are stored while computing.
@@ -54,24 +63,86 @@ pub struct NodeCounts {
 
 /// A model in one engine's own storage.
 trait Backend: Send {
-    /// Each piece's log-probability. When `counting`, keeps the expected counts for `maximise`.
+    /// Each piece's log-probability. When `counting`, keeps the expected counts.
     fn evaluate(
         &mut self,
         plan: &Plan,
         workers: &Workers,
         counting: bool,
     ) -> Result<Vec<f64>, Stop>;
-    /// Replaces the model by the one that the last expected counts make likeliest.
+    /// Makes each distribution of a chain, an MDP or an HMM of labels proportional to its counts.
     fn maximise(&mut self) -> Result<(), Full>;
-    /// The current numbers, with the names and labels of `start`.
+    /// The numbers after `maximise`, with the names of `start`.
     fn model(&self, start: &Model) -> Model;
+    /// Gives up the counts, for any other update.
+    fn take_counts(&mut self, model: &Model) -> (Counts, Evidence);
+    /// Replaces the model by one with the same layout.
+    fn load(&mut self, model: &Model) -> Result<()>;
+    fn decode(&self, model: &Model, traces: &Encoded, workers: &Workers)
+    -> Result<Vec<Path>, Full>;
     fn nodes(&self) -> Option<NodeCounts>;
+}
+
+impl Engine {
+    /// Diagrams gain only on models too large to list, and a `Model` is a list.
+    fn resolved(self) -> Self {
+        if self == Self::Auto { Self::Explicit } else { self }
+    }
+
+    fn load(self, model: &Model, traces: &Encoded) -> Result<(Arc<Layout>, Box<dyn Backend>)> {
+        let layout = Arc::new(Layout::new(model, traces.alphabet.clone()));
+        let backend: Box<dyn Backend> = match self.resolved() {
+            Self::Symbolic => Box::new(symbolic::Symbolic::new(model, layout.clone())?),
+            engine => Box::new(arrays::Arrays::new(model, layout.clone(), engine == Self::Hybrid)?),
+        };
+        Ok((layout, backend))
+    }
+
+    /// Each entry's likeliest path.
+    pub(crate) fn decode(
+        self,
+        model: &Model,
+        traces: &Encoded,
+        workers: &Workers,
+    ) -> Result<Vec<Path>> {
+        Ok(self.load(model, traces)?.1.decode(model, traces, workers)?)
+    }
+}
+
+/// The weights that single symbols give the states.
+pub(crate) struct Weights(Sensors);
+
+impl Weights {
+    pub fn new(model: &Model, traces: &Encoded) -> Result<Self> {
+        Sensors::new(model, Arc::new(Layout::new(model, traces.alphabet.clone()))).map(Self)
+    }
+
+    /// The states that the symbol's class allows, each with its weight over a common factor, and
+    /// that factor's logarithm.
+    pub fn of(&self, symbol: u32) -> (Vec<(usize, Wide)>, f64) {
+        let (layout, (densities, shift)) =
+            (&self.0.layout, self.0.densities::<Wide>(symbol).unwrap_or_default());
+        let weight = |k: usize| {
+            let tag = Wide::from_f64(self.0.tag_weights(symbol).map_or(1.0, |weights| weights[k]));
+            densities.get(k).map_or(tag, |&density| density * tag)
+        };
+        (
+            layout
+                .states_of(layout.class_of(symbol))
+                .enumerate()
+                .map(|(k, state)| (state, weight(k)))
+                .collect(),
+            shift,
+        )
+    }
 }
 
 /// One model and one set of traces, loaded into an engine.
 pub(crate) struct Run<'a> {
     engine: Engine,
-    start: &'a Model,
+    /// The model, unless the backend has updated it since.
+    model: Cow<'a, Model>,
+    is_outdated: bool,
     traces: &'a Encoded<'a>,
     workers: &'a Workers,
     plan: Plan<'a>,
@@ -85,15 +156,17 @@ impl<'a> Run<'a> {
         traces: &'a Encoded<'a>,
         workers: &'a Workers,
     ) -> Result<Self> {
-        // Diagrams gain only on models too large to list, and a `Model` is a list.
-        let engine = if engine == Engine::Auto { Engine::Explicit } else { engine };
-        let layout = Layout::new(start);
-        let plan = Plan::new(traces, layout.clone(), start.transitions().entry_count(), workers);
-        let backend: Box<dyn Backend> = match engine {
-            Engine::Symbolic => Box::new(symbolic::Symbolic::new(start, layout)?),
-            _ => Box::new(arrays::Arrays::new(start, layout, engine == Engine::Hybrid)?),
-        };
-        Ok(Self { engine, start, traces, workers, plan, backend })
+        let (layout, backend) = engine.load(start, traces)?;
+        let plan = Plan::new(traces, layout, start.transitions().entry_count(), workers);
+        Ok(Self {
+            engine: engine.resolved(),
+            model: Cow::Borrowed(start),
+            is_outdated: false,
+            traces,
+            workers,
+            plan,
+            backend,
+        })
     }
 
     pub fn engine(&self) -> Engine {
@@ -106,28 +179,52 @@ impl<'a> Run<'a> {
         Ok(self.plan.pieces.per_trace(&pieces))
     }
 
-    /// The log-likelihood of all traces, each of which must be possible.
-    pub fn log_likelihood(&mut self) -> Result<f64> {
-        let pieces = self.evaluate(false)?;
+    /// The log-likelihood of all traces, each of which must be possible. When `counting`, this is
+    /// the E-step.
+    pub fn log_likelihood(&mut self, counting: bool) -> Result<f64> {
+        let pieces = self.evaluate(counting)?;
         match pieces.iter().position(|log| log.is_infinite()) {
             Some(piece) => Err(self.explain(Stop::Impossible(piece))),
             None => Ok(self.plan.pieces.total(&pieces)),
         }
     }
 
-    /// The E-step. Gives the log-likelihood of all traces, each of which must be possible.
-    pub fn expect(&mut self) -> Result<f64> {
-        let pieces = self.evaluate(true)?;
-        Ok(self.plan.pieces.total(&pieces))
+    /// The M-step.
+    pub fn maximise(&mut self, update: &Update) -> Result<()> {
+        let has_only_distributions =
+            matches!(self.model.kind(), Kind::Chain | Kind::Hmm | Kind::Mdp)
+                && !self.traces.alphabet.has_extras;
+        if has_only_distributions && *update.constraints == Constraints::default() {
+            self.is_outdated = true;
+            return Ok(self.backend.maximise()?);
+        }
+        let counts = self.take_counts();
+        self.model = Cow::Owned(update.apply(&self.model, &counts));
+        self.backend.load(&self.model)
     }
 
-    /// The M-step.
-    pub fn maximise(&mut self) -> Result<()> {
-        Ok(self.backend.maximise()?)
+    /// The counts of the last E-step.
+    pub fn take_counts(&mut self) -> Counts {
+        self.backend.take_counts(&self.model).0
+    }
+
+    /// Calls `visit` with each wanted row and its distribution over the states.
+    pub fn for_each_posterior(&mut self, mut visit: impl FnMut(usize, Vec<f64>)) -> Result<()> {
+        self.log_likelihood(true)?;
+        let layout = &self.plan.layout;
+        for (row, visits) in self.backend.take_counts(&self.model).1.posteriors {
+            let (mut shares, total) = (vec![0.0; layout.state_count()], visits.iter().sum::<f64>());
+            layout
+                .states_of(layout.class_of(row))
+                .zip(visits)
+                .for_each(|(state, visits)| shares[state] = visits / total);
+            visit(row as usize, shares);
+        }
+        Ok(())
     }
 
     pub fn model(&self) -> Model {
-        self.backend.model(self.start)
+        if self.is_outdated { self.backend.model(&self.model) } else { self.model.as_ref().clone() }
     }
 
     pub fn nodes(&self) -> Option<NodeCounts> {
@@ -142,10 +239,11 @@ impl<'a> Run<'a> {
     fn explain(&self, stop: Stop) -> Error {
         match stop {
             Stop::Full => Full.into(),
-            Stop::Impossible(piece) => {
-                let trace = self.plan.pieces.first_trace_with(piece);
-                crate::support::explain_impossible(self.start, self.traces, trace)
-            }
+            Stop::Impossible(piece) => crate::filter::explain_impossible(
+                &self.model(),
+                self.traces.traces,
+                self.plan.pieces.first_trace_with(piece),
+            ),
         }
     }
 }

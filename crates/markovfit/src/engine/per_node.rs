@@ -5,8 +5,9 @@ use std::ops::Range;
 use markovfit_dd::{Full, Number};
 
 use super::algebra::{Algebra, Tolerance};
-use super::layout::Layout;
+use super::layout::{Layout, Link};
 use super::plan::{Direction, Forest, Source};
+use super::sensors::{Evidence, Sensors};
 use super::wide::Real;
 
 /// Operations on single vectors. Each vector is over the states of one class.
@@ -15,17 +16,23 @@ pub(super) trait Vectors: Sync {
     type Vector: Clone + Send + Sync;
     type Counts: Send;
 
-    fn layout(&self) -> &Layout;
+    fn sensors(&self) -> &Sensors;
+    fn layout(&self) -> &Layout {
+        &self.sensors().layout
+    }
+    /// The vector with these values for the states of a class.
+    fn vector(&self, values: Vec<Self::Number>, class: u32) -> Result<Self::Vector, Full>;
+    fn values(&self, vector: &Self::Vector, class: u32) -> Vec<Self::Number>;
     /// The vector for any source but a given one.
     fn source(&self, source: Source, class: u32) -> Result<Self::Vector, Full>;
-    /// One step through the matrix, from the vector's class to the other.
+    /// One step through the matrix, with time or against it.
     fn step(
         &self,
         vector: &Self::Vector,
-        classes: (u32, u32),
+        link: Link,
         direction: Direction,
     ) -> Result<Self::Vector, Full>;
-    /// The vector times the symbol's weights, plus `guard` in each state of its class.
+    /// The vector times the weights of the symbol's tag, plus `guard` in each state of its class.
     fn weigh(&self, vector: &Self::Vector, symbol: u32, guard: f64) -> Result<Self::Vector, Full>;
     fn scale(&self, vector: &Self::Vector, factor: Self::Number) -> Result<Self::Vector, Full>;
     fn add(&self, a: &Self::Vector, b: &Self::Vector) -> Result<Self::Vector, Full>;
@@ -42,19 +49,19 @@ pub(super) trait Vectors: Sync {
         class: u32,
         counts: &mut Self::Counts,
     ) -> Result<(), Full>;
-    /// Whether emissions are learned, so that visits are worth computing.
-    fn counts_symbols(&self) -> bool;
+    fn evidence<'c>(&self, counts: &'c mut Self::Counts) -> &'c mut Evidence;
+    /// Adds expected visits to those of the symbol's tag.
     fn count_symbol(
         &self,
         visits: &Self::Vector,
         symbol: u32,
         counts: &mut Self::Counts,
     ) -> Result<(), Full>;
-    /// Adds the matrix times the outer product of the two vectors, whose classes are given.
+    /// Adds the matrix times the outer product of the two vectors.
     fn count_step(
         &self,
         vectors: (&Self::Vector, &Self::Vector),
-        classes: (u32, u32),
+        link: Link,
         counts: &mut Self::Counts,
     ) -> Result<(), Full>;
 }
@@ -81,6 +88,45 @@ impl<N, V> Default for Store<N, V> {
 }
 
 impl<V: Vectors> PerNode<V> {
+    /// The vector times all of the symbol's weights plus `guard`, and the logarithm taken out of them.
+    pub fn weighed(
+        &self,
+        vector: &V::Vector,
+        symbol: u32,
+        guard: f64,
+    ) -> Result<(V::Vector, f64), Full> {
+        let Some((densities, shift)) = self.0.sensors().densities(symbol) else {
+            return Ok((self.0.weigh(vector, symbol, guard)?, 0.0));
+        };
+        let densities = self.0.vector(densities, self.0.layout().class_of(symbol))?;
+        Ok((self.0.weigh(&self.0.hadamard(vector, &densities)?, symbol, guard)?, shift))
+    }
+
+    fn count_visits(
+        &self,
+        vector: &V::Vector,
+        adjoint: &V::Vector,
+        symbol: u32,
+        counts: &mut V::Counts,
+    ) -> Result<(), Full> {
+        let sensors = self.0.sensors();
+        if sensors.table.is_empty() && !sensors.alphabet().is_by_row() {
+            return Ok(());
+        }
+        let visits = self.0.hadamard(vector, adjoint)?;
+        if sensors.alphabet().is_by_row() {
+            let mut row = Vec::from_iter(
+                self.0
+                    .values(&visits, sensors.layout.class_of(symbol))
+                    .into_iter()
+                    .map(Real::to_f64),
+            );
+            row.resize(super::arrays::padded(row.len()), 0.0);
+            sensors.count_rows(&[symbol], &row, 0, self.0.evidence(counts));
+        }
+        self.0.count_symbol(&visits, symbol, counts)
+    }
+
     fn overlap(&self, a: &V::Vector, b: &V::Vector) -> Result<V::Number, Full> {
         Ok(self.0.sum(&self.0.hadamard(a, b)?))
     }
@@ -142,7 +188,7 @@ impl<V: Vectors> Algebra for PerNode<V> {
         for node in nodes {
             let parent = &store.vectors[forest.parents[node] as usize];
             let stepped =
-                self.0.step(parent, forest.classes(node, self.0.layout()), forest.direction)?;
+                self.0.step(parent, forest.link(node, self.0.layout()), forest.direction)?;
             store.vectors.push(stepped);
         }
         Ok(())
@@ -155,13 +201,13 @@ impl<V: Vectors> Algebra for PerNode<V> {
         nodes: Range<usize>,
     ) -> Result<(), Full> {
         for node in nodes {
-            let weighed =
-                self.0.weigh(&store.vectors[node], forest.symbols[node], V::Number::GUARD)?;
+            let (weighed, shift) =
+                self.weighed(&store.vectors[node], forest.symbols[node], V::Number::GUARD)?;
             let total = self.0.sum(&weighed);
             store.vectors[node] = self.0.scale(&weighed, total.inverse())?;
             store.factors.push(total.inverse());
             let inherited = store.log_scales.get(forest.parents[node] as usize).unwrap_or(&0.0);
-            store.log_scales.push(inherited + total.ln());
+            store.log_scales.push(inherited + shift + total.ln());
         }
         Ok(())
     }
@@ -221,16 +267,12 @@ impl<V: Vectors> Algebra for PerNode<V> {
         let mut share = V::Number::ZERO;
         for node in nodes {
             let (adjoint, symbol) = (store.adjoint(node), forest.symbols[node]);
-            if let Some(counts) = counts.as_deref_mut().filter(|_| self.0.counts_symbols()) {
-                self.0.count_symbol(
-                    &self.0.hadamard(&store.vectors[node], adjoint)?,
-                    symbol,
-                    counts,
-                )?;
+            if let Some(counts) = counts.as_deref_mut() {
+                self.count_visits(&store.vectors[node], adjoint, symbol, counts)?;
             }
             let scaled = self.0.scale(adjoint, store.factors[node])?;
             share = share + self.0.sum(&scaled);
-            store.unweighed[node - window.start] = Some(self.0.weigh(&scaled, symbol, 0.0)?);
+            store.unweighed[node - window.start] = Some(self.weighed(&scaled, symbol, 0.0)?.0);
         }
         Ok((share * V::Number::from_f64(V::Number::GUARD)).to_f64())
     }
@@ -242,9 +284,8 @@ impl<V: Vectors> Algebra for PerNode<V> {
         nodes: Range<usize>,
     ) -> Result<(), Full> {
         for node in nodes {
-            let (parent, own) = forest.classes(node, self.0.layout());
-            let part =
-                self.0.step(store.unweighed(node), (own, parent), forest.direction.reversed())?;
+            let link = forest.link(node, self.0.layout());
+            let part = self.0.step(store.unweighed(node), link, forest.direction.reversed())?;
             self.add_to(&mut store.adjoints[forest.parents[node] as usize], part)?;
         }
         Ok(())
@@ -259,9 +300,8 @@ impl<V: Vectors> Algebra for PerNode<V> {
     ) -> Result<(), Full> {
         for node in nodes {
             let parent = &store.vectors[forest.parents[node] as usize];
-            let (from, to) = forest.classes(node, self.0.layout());
             let vectors = forest.direction.in_time(parent, store.unweighed(node));
-            self.0.count_step(vectors, forest.direction.in_time(from, to), counts)?;
+            self.0.count_step(vectors, forest.link(node, self.0.layout()), counts)?;
         }
         Ok(())
     }

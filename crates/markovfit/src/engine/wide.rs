@@ -1,4 +1,5 @@
-//! Numbers with a float's precision and no practical limit to their exponent.
+//! The numbers that passes run in: floats, floats with no practical limit to their exponent, and
+//! logarithms under the maximum.
 
 use std::ops::{Add, Mul};
 
@@ -8,13 +9,17 @@ use super::algebra::GUARD;
 
 const BIAS: i64 = 1023;
 const FRACTION_BITS: u32 = 52;
+/// Smaller logarithms would overflow the exponent.
+const LEAST_LOG: f64 = -1e18;
 
 /// The non-negative numbers that passes can run in.
-pub(super) trait Real: Number {
+pub(crate) trait Real: Number {
     /// What is added to each weighed entry to expose underflow.
     const GUARD: f64;
 
     fn from_f64(value: f64) -> Self;
+    /// The number with this logarithm, which is at most 0.
+    fn from_ln(log: f64) -> Self;
     /// The nearest float; zero for a number too small to divide by.
     fn to_f64(self) -> f64;
     /// One over the number, and zero for zero.
@@ -27,6 +32,10 @@ impl Real for f64 {
 
     fn from_f64(value: f64) -> Self {
         value
+    }
+
+    fn from_ln(log: f64) -> Self {
+        log.exp()
     }
 
     fn to_f64(self) -> f64 {
@@ -44,7 +53,7 @@ impl Real for f64 {
 
 /// `mantissa * 2^exponent`, with the mantissa in `[1, 2)` unless the number is zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Wide {
+pub(crate) struct Wide {
     mantissa: f64,
     exponent: i64,
 }
@@ -102,6 +111,15 @@ impl Real for Wide {
         }
     }
 
+    fn from_ln(log: f64) -> Self {
+        let bits = log.max(LEAST_LOG) * std::f64::consts::LOG2_E;
+        if log == f64::NEG_INFINITY {
+            Self::ZERO
+        } else {
+            Self::new(bits.fract().exp2(), bits as i64)
+        }
+    }
+
     fn inverse(self) -> Self {
         Self::new(self.mantissa.inverse(), -self.exponent)
     }
@@ -128,7 +146,68 @@ impl Mul for Wide {
 
     #[inline]
     fn mul(self, other: Self) -> Self {
-        Self::new(self.mantissa * other.mantissa, self.exponent + other.exponent)
+        Self::new(
+            self.mantissa * other.mantissa,
+            (self.exponent + other.exponent).clamp(Self::ZERO.exponent + 2, -Self::ZERO.exponent),
+        )
+    }
+}
+
+/// A logarithm, for which the sum is the larger of two.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Tropical(pub f64);
+
+impl Number for Tropical {
+    const ZERO: Self = Self(f64::NEG_INFINITY);
+    const ONE: Self = Self(0.0);
+
+    fn is_zero(self) -> bool {
+        self == Self::ZERO
+    }
+
+    fn fingerprint(self) -> u64 {
+        (self.0 + 0.0).to_bits()
+    }
+}
+
+impl Real for Tropical {
+    const GUARD: f64 = 0.0;
+
+    fn from_f64(value: f64) -> Self {
+        Self(value.ln())
+    }
+
+    fn from_ln(log: f64) -> Self {
+        Self(log)
+    }
+
+    fn to_f64(self) -> f64 {
+        self.0.exp()
+    }
+
+    fn inverse(self) -> Self {
+        if self.is_zero() { self } else { Self(-self.0) }
+    }
+
+    fn ln(self) -> f64 {
+        self.0
+    }
+}
+
+impl Add for Tropical {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.max(other.0))
+    }
+}
+
+impl Mul for Tropical {
+    type Output = Self;
+
+    #[expect(clippy::suspicious_arithmetic_impl, reason = "these are logarithms")]
+    fn mul(self, other: Self) -> Self {
+        Self(self.0 + other.0)
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::text::{Text, write_numbers};
 use crate::error::quoted;
-use crate::{Annotations, Kind, Matrix, Model, ModelPart, Observation, Result};
+use crate::{Annotations, Dynamics, Kind, Matrix, Model, ModelPart, Observation, Result};
 
 const FORMAT: &str = "markovfit";
 const VERSION: u32 = 1;
@@ -30,6 +30,11 @@ struct Document<'a> {
     states: &'a RawValue,
     state_names: Option<Vec<String>>,
     labels: &'a RawValue,
+    actions: Option<Vec<String>>,
+    means: Option<Vec<&'a RawValue>>,
+    variances: Option<Vec<Vec<f64>>>,
+    covariances: Option<Vec<Vec<f64>>>,
+    stops: Option<Vec<f64>>,
     labelling: Option<&'a RawValue>,
     initial: &'a RawValue,
     transitions: Vec<&'a RawValue>,
@@ -157,7 +162,15 @@ pub(super) fn read(text: &Text) -> Result<Model> {
     })?;
     check_header(text, Some(&document.format), Some(document.version))?;
     let states: usize = parse(text, document.states.get())?;
-    if states != document.transitions.len() {
+    let dynamics = match (document.kind, document.actions) {
+        (Kind::Mdp, Some(actions)) => Dynamics::Actions(actions),
+        (Kind::Mdp, None) | (_, Some(_)) => {
+            return Err(text.fault(0, "an \"mdp\", and no other kind, has \"actions\""));
+        }
+        (Kind::Ctmc, None) => Dynamics::Rates,
+        _ => Dynamics::Steps,
+    };
+    if states > document.transitions.len() {
         let cause = format!(
             "there are {states} states, but {} rows of transitions",
             document.transitions.len()
@@ -165,21 +178,53 @@ pub(super) fn read(text: &Text) -> Result<Model> {
         return Err(text.fault_at(document.states.get(), cause));
     }
     let labels: Vec<String> = parse(text, document.labels.get())?;
-    let observation = match (document.kind, document.labelling, &document.emissions) {
-        (Kind::Chain, Some(labelling), None) => {
+    let means = document
+        .means
+        .as_ref()
+        .map(|rows| rows.iter().map(|row| parse(text, row.get())).collect())
+        .transpose()?;
+    let observation = match (
+        document.kind,
+        document.labelling,
+        &document.emissions,
+        means,
+        document.variances,
+        document.covariances,
+    ) {
+        (kind, Some(labelling), None, None, None, None) if kind.is_labelled() => {
             Observation::Labelling(parse(text, labelling.get())?)
         }
-        (Kind::Hmm, None, Some(rows)) => {
+        (Kind::Hmm, None, Some(rows), None, None, None) => {
             Observation::Emissions(read_rows(text, rows, labels.len())?)
         }
-        _ => return Err(text.fault(
-            0,
-            "an \"mc\" has a \"labelling\" and an \"hmm\" has \"emissions\", and neither has both",
-        )),
+        (Kind::Gaussian, None, None, Some(means), Some(variances), None) => {
+            Observation::Gaussian { means, variances }
+        }
+        (Kind::Gaussian, None, None, Some(means), None, Some(covariances)) => {
+            Observation::FullGaussian { means, covariances }
+        }
+        (Kind::Poisson, None, None, Some(means), None, None) => Observation::Poisson(means),
+        (kind, ..) => {
+            let needed = match kind {
+                Kind::Hmm => "\"emissions\"",
+                Kind::Gaussian => "\"means\" with \"variances\" or \"covariances\"",
+                Kind::Poisson => "\"means\"",
+                Kind::Chain | Kind::Mdp | Kind::Ctmc => "a \"labelling\"",
+            };
+            return Err(text.fault(
+                0,
+                format!("the states of this {kind} are described by {needed}, and by nothing else"),
+            ));
+        }
     };
-    let initial = read_rows(text, &[document.initial], states)?.dense_row(0);
-    let mut model =
-        Model::new(initial, read_rows(text, &document.transitions, states)?, labels, observation);
+    let (initial, transitions) = (
+        read_rows(text, &[document.initial], states)?.dense_row(0),
+        read_rows(text, &document.transitions, states)?,
+    );
+    let mut model = Model::with_dynamics(dynamics, initial, transitions, labels, observation);
+    if let Some(stops) = document.stops {
+        model = model.and_then(|model| model.with_stops(stops));
+    }
     if let Some(names) = document.state_names {
         model = model.and_then(|model| model.with_state_names(names));
     }
@@ -195,9 +240,9 @@ pub(super) fn read(text: &Text) -> Result<Model> {
                 ModelPart::Labels => Some(document.labels),
                 ModelPart::Initial => Some(document.initial),
                 ModelPart::Transitions(state) => document.transitions.get(state).copied(),
-                ModelPart::Observation(state) => {
-                    document.labelling.or_else(|| document.emissions?.get(state).copied())
-                }
+                ModelPart::Observation(state) => document
+                    .labelling
+                    .or_else(|| document.emissions.or(document.means)?.get(state).copied()),
             };
             value.unwrap_or(document.states).get()
         })
@@ -243,9 +288,23 @@ pub(super) fn write(out: &mut dyn Write, model: &Model) -> io::Result<()> {
         write_field(out, "state_names", names)?;
     }
     write_field(out, "labels", model.labels())?;
+    if model.kind() == Kind::Mdp {
+        write_field(out, "actions", model.actions())?;
+    }
+    if let Some(means) = model.observation().means() {
+        write_field(out, "means", means)?;
+    }
     match model.observation() {
         Observation::Labelling(labelling) => write_field(out, "labelling", labelling)?,
         Observation::Emissions(emissions) => write_rows(out, "emissions", emissions)?,
+        Observation::Gaussian { variances, .. } => write_field(out, "variances", variances)?,
+        Observation::FullGaussian { covariances, .. } => {
+            write_field(out, "covariances", covariances)?
+        }
+        Observation::Poisson(_) => {}
+    }
+    if let Some(stops) = model.stops() {
+        write_field(out, "stops", stops)?;
     }
     write!(out, ",\n  \"initial\": ")?;
     write_row(out, &Matrix::from_rows(&[model.initial()]), 0)?;

@@ -4,7 +4,6 @@ mod cupaal;
 mod exchange;
 mod jajapy;
 mod json;
-mod literal;
 mod output;
 mod plain;
 mod table;
@@ -20,7 +19,7 @@ pub use table::TableOptions;
 use text::Text;
 pub use trace_files::{TraceFormat, read_traces};
 
-use crate::{Error, Iteration, Loaded, Model, Result};
+use crate::{Error, Iteration, Kind, Loaded, Model, Observation, Result};
 
 /// The most states of a model in a format that spells out every zero.
 const MOST_DENSE_STATES: usize = 1 << 14;
@@ -83,15 +82,28 @@ impl ModelFormat {
                 model.states()
             )));
         }
-        if self == Self::Cupaal { cupaal::check_names(model) } else { Ok(()) }
+        let holds = match self {
+            Self::Cupaal => matches!(model.kind(), Kind::Chain | Kind::Hmm),
+            Self::Jajapy => !matches!(
+                model.observation(),
+                Observation::Poisson(_) | Observation::FullGaussian { .. }
+            ),
+            _ => return Ok(()),
+        };
+        if !holds || model.stops().is_some() {
+            let what = if holds {
+                "the probabilities of stopping".to_owned()
+            } else {
+                format!("this {}", model.kind())
+            };
+            return Err(Error::Request(format!("the {self} format cannot hold {what}; use json")));
+        }
+        if self == Self::Cupaal { cupaal::check_names(model) } else { jajapy::check_initial(model) }
     }
 
     /// What a user should know about the file that this format gives for the model.
     pub fn remark(self, model: &Model) -> Option<&'static str> {
-        (self == Self::Jajapy && jajapy::is_chain_saved_as_hmm(model)).then_some(
-            "Jajapy's chains start evenly in the states labelled \"init\" and this one does not, \
-             so it is written as the equal HMM; open it with loadHMM",
-        )
+        (self == Self::Jajapy).then(|| jajapy::remark(model)).flatten()
     }
 }
 
@@ -109,7 +121,7 @@ pub fn read_model(path: &Path, constants: &Constants) -> Result<(Loaded, ModelFo
     } else if cupaal::SECTIONS.contains(&first) {
         Ok((Loaded::Model(cupaal::read(&text)?), ModelFormat::Cupaal))
     } else if jajapy::MODEL_KINDS.contains(&first) {
-        Ok((Loaded::Model(jajapy::read_model(&text)?), ModelFormat::Jajapy))
+        Ok((jajapy::read_model(&text, constants)?, ModelFormat::Jajapy))
     } else {
         exchange::read_text(path, text, constants)
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::text::{Text, is_word};
 use super::{TableOptions, cupaal, jajapy, json, plain, table};
 use crate::error::quoted;
-use crate::{Columns, Error, MISSING, Result, Traces};
+use crate::{Columns, Error, MISSING, Result, Sampling, Traces};
 
 crate::names::named_enum! {
     /// A file format for traces.
@@ -52,12 +52,24 @@ impl TraceFormat {
 
     /// Fails if the format cannot hold the traces.
     pub fn check_fits(self, traces: &Traces) -> Result<()> {
-        let Columns { labels, actions, values, .. } = traces.columns();
+        let Columns { labels, actions, values, times, states, .. } = traces.columns();
         let odd = traces.labels().iter().find(|label| !is_word(label));
+        let is_censored = (0..traces.len()).any(|entry| traces.is_censored(entry));
+        let is_timed = !times.is_empty()
+            && (is_censored || traces.sampling() != Some(Sampling::Jumps) || !values.is_empty());
         let lost = match (self, odd) {
             (Self::Csv, _) => return Ok(()),
-            _ if labels.rows.contains(&MISSING) => "missing labels".to_owned(),
-            _ if !actions.rows.is_empty() || !values.is_empty() => "actions or numbers".to_owned(),
+            _ if labels.rows.contains(&MISSING) || values.iter().any(|value| value.is_nan()) => {
+                "missing observations".to_owned()
+            }
+            _ if !states.rows.is_empty() => "known states".to_owned(),
+            (Self::Jajapy, _) if is_timed => "times other than those of labelled jumps".to_owned(),
+            (Self::Jajapy, _) if !values.is_empty() && !actions.rows.is_empty() => {
+                "actions beside numbers".to_owned()
+            }
+            (Self::Plain, _) if !actions.rows.is_empty() || !values.is_empty() => {
+                "actions or numbers".to_owned()
+            }
             (Self::Plain, Some(label)) => {
                 format!("the label {}, which is no single word", quoted(label))
             }

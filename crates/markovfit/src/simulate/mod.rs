@@ -69,6 +69,10 @@ struct Jump {
 /// Something with a current state, which moves at random.
 trait Process {
     fn restart(&mut self, trace: usize, rng: &mut Rng);
+    /// Whether the trace ends in the state that was just entered.
+    fn stops(&mut self, _rng: &mut Rng) -> bool {
+        false
+    }
     /// Takes a transition, or gives `None` at a deadlock.
     fn step(&mut self, rng: &mut Rng) -> Result<Option<Jump>>;
     /// Appends what the current state shows.
@@ -81,7 +85,7 @@ trait Process {
 /// Draws traces from a model. An MDP takes each of a state's actions equally often.
 pub fn simulate(model: &Model, simulation: &Simulation) -> Result<Traces> {
     simulation.check(model.kind())?;
-    if !simulation.observe.is_empty() {
+    if !simulation.observe.is_empty() || simulation.exact_entry.is_some() {
         return Err(Error::Request(
             "only a PRISM model has variables and formulas to observe".into(),
         ));
@@ -114,14 +118,18 @@ fn run(mut process: impl Process, kind: Kind, simulation: &Simulation) -> Result
         } else {
             let length = simulation.length.expect("only timed traces may lack one");
             process.observe(columns, rng)?;
+            rows += 1;
             for _ in 1..length {
+                if process.stops(rng) {
+                    break;
+                }
+                rows += 1;
                 // A deadlock repeats its state.
                 let action = process.step(rng)?.map_or(0, |jump| jump.action);
                 columns.actions.rows.extend((kind == Kind::Mdp).then_some(action));
                 process.observe(columns, rng)?;
             }
             columns.actions.rows.extend((kind == Kind::Mdp).then_some(MISSING));
-            rows += length;
         }
         builder.end_trace_at(rows, 1, censored, 0);
     }

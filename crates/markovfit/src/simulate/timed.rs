@@ -55,7 +55,7 @@ pub(super) fn draw(
     process.observe(&mut seen, rng)?;
     recorder.record(0.0, &seen)?;
     let (mut now, mut snapshots, mut is_inside) = (0.0, 1.0, process.is_in_exact_entry()?);
-    while !recorder.is_complete() {
+    while !recorder.is_complete() && !process.stops(rng) {
         let jump = process.step(rng)?;
         if jump.is_none() && is_inside {
             break;

@@ -1,15 +1,15 @@
 //! Sequences of observations, with where they came from.
 
 mod columns;
+mod encoded;
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 pub use columns::{Categories, Columns, MISSING, Numbering};
-use rustc_hash::FxHashMap;
+pub(crate) use encoded::{Alphabet, Encoded, Purpose, Stay, Tag};
+use rand::RngExt;
 
-use crate::error::quoted;
-use crate::{Error, Model, Result};
+use crate::{Error, Result};
 
 crate::names::named_enum! {
     /// What the rows of a timed trace are.
@@ -186,67 +186,120 @@ impl Traces {
         }
     }
 
-    /// The traces with the model's numbers for their labels.
-    pub(crate) fn encode(&self, model: &Model) -> Result<Encoded<'_>> {
-        const UNKNOWN: u32 = u32::MAX;
-        if self.columns.labels.rows.is_empty() || self.columns.labels.rows.contains(&MISSING) {
-            return Err(Error::Request("every row of the traces must have a label".into()));
+    /// An error about all the traces.
+    pub(crate) fn general(&self, cause: impl Into<String>) -> Error {
+        match &self.origin {
+            Some((file, _)) => Error::Input { place: file.clone(), cause: cause.into() },
+            None => Error::Request(cause.into()),
         }
-        let label_count = model.labels().len();
-        if model.labels().starts_with(self.labels()) {
-            return Ok(Encoded {
-                traces: self,
-                symbols: Cow::Borrowed(&self.columns.labels.rows),
-                label_count,
+    }
+
+    /// A row's entry, and its step in that, counted from 1.
+    fn place_of(&self, row: usize) -> (usize, usize) {
+        let entry = self.bounds.partition_point(|&bound| bound <= row) - 1;
+        (entry, row - self.bounds[entry] + 1)
+    }
+
+    pub(crate) fn fault_at_row(&self, row: usize, cause: String) -> Error {
+        let (entry, step) = self.place_of(row);
+        self.fault(entry, format!("at step {step}, {cause}"))
+    }
+
+    /// An entry's rows without one that only marks when watching stopped.
+    pub fn steps(&self, entry: usize) -> Range<usize> {
+        let rows = self.rows(entry);
+        rows.start..rows.end - usize::from(self.censored[entry] && rows.len() > 1)
+    }
+
+    /// The shortest time between two steps that is not zero, or 1 if there is none.
+    pub(crate) fn resolution(&self) -> f64 {
+        let gaps = (0..self.len())
+            .filter_map(|entry| self.columns.times.get(self.steps(entry)))
+            .flat_map(|times| times.windows(2));
+        gaps.map(|pair| pair[1] - pair[0])
+            .filter(|&gap| gap > 0.0)
+            .min_by(f64::total_cmp)
+            .unwrap_or(1.0)
+    }
+
+    /// Parts of entries as traces of their own: the entry, its rows to take, and their count.
+    pub(crate) fn select(&self, parts: &[(usize, Range<usize>, u64)]) -> Result<Self> {
+        let columns = self.columns.picked(parts.iter().flat_map(|part| part.1.clone()));
+        let (mut builder, mut end) =
+            (TracesBuilder { columns, sampling: self.sampling, ..Default::default() }, 0);
+        for (entry, rows, count) in parts {
+            end += rows.len();
+            let line = self.origin.as_ref().map_or(0, |origin| origin.1[*entry]);
+            builder.end_trace_at(
+                end,
+                *count,
+                self.censored[*entry] && rows.end == self.rows(*entry).end,
+                line,
+            );
+        }
+        builder.finish(self.origin.as_ref().map(|origin| origin.0.as_str()))
+    }
+
+    /// Splits off a random `share` of the traces, or the end of a single one. Gives the rest first.
+    pub fn hold_out(&self, share: f64, seed: u64) -> Result<(Self, Self)> {
+        let total: u64 = self.counts.iter().sum();
+        let size = if total == 1 { self.rows(0).len() as u64 } else { total };
+        let mut wanted = (share * size as f64).round() as u64;
+        if wanted == 0 || wanted >= size {
+            return Err(Error::Request(format!(
+                "a share of {share} leaves one part of the traces empty"
+            )));
+        }
+        if total == 1 {
+            let cut = (size - wanted) as usize;
+            return Ok((
+                self.select(&[(0, 0..cut, 1)])?,
+                self.select(&[(0, cut..size as usize, 1)])?,
+            ));
+        }
+        let (mut rng, mut left, mut parts) =
+            (crate::random::stream(seed, u64::MAX), total, [Vec::new(), Vec::new()]);
+        for (entry, &count) in self.counts.iter().enumerate() {
+            let mut held = 0;
+            for _ in 0..count {
+                held += u64::from(rng.random_range(0..left) < wanted - held);
+                left -= 1;
+            }
+            wanted -= held;
+            for (part, count) in
+                parts.iter_mut().zip([count - held, held]).filter(|part| part.1 > 0)
+            {
+                part.push((entry, self.rows(entry), count));
+            }
+        }
+        Ok((self.select(&parts[0])?, self.select(&parts[1])?))
+    }
+
+    /// These traces followed by the others, which must have the same columns.
+    pub fn joined(&self, other: &Self) -> Result<Self> {
+        let mut builder = TracesBuilder { sampling: self.sampling, ..Default::default() };
+        builder.columns.observed.clone_from(&self.columns.observed);
+        for traces in [self, other] {
+            let (own, all, first) =
+                (&traces.columns, &mut builder.columns, builder.ends.last().copied().unwrap_or(0));
+            for (own, all) in [
+                (&own.labels, &mut all.labels),
+                (&own.actions, &mut all.actions),
+                (&own.states, &mut all.states),
+            ] {
+                (0..own.rows.len()).for_each(|row| all.push(own.get(row)));
+            }
+            all.values.extend(&own.values);
+            all.times.extend(&own.times);
+            (0..traces.len()).for_each(|k| {
+                builder.end_trace_at(
+                    first + traces.rows(k).end,
+                    traces.counts[k],
+                    traces.censored[k],
+                    0,
+                )
             });
         }
-        let known: FxHashMap<&str, u32> =
-            model.labels().iter().map(String::as_str).zip(0..).collect();
-        let numbers: Vec<u32> = self
-            .labels()
-            .iter()
-            .map(|name| *known.get(name.as_str()).unwrap_or(&UNKNOWN))
-            .collect();
-        let symbols: Vec<u32> =
-            self.columns.labels.rows.iter().map(|&symbol| numbers[symbol as usize]).collect();
-        if let Some(place) = symbols.iter().position(|&symbol| symbol == UNKNOWN) {
-            let entry = self.bounds.partition_point(|&bound| bound <= place) - 1;
-            let mut listed: Vec<_> =
-                model.labels().iter().take(8).map(|label| quoted(label)).collect();
-            listed.extend((label_count > 8).then(|| format!("and {} more", label_count - 8)));
-            let cause = format!(
-                "unknown label {} at step {}; the model has {}",
-                quoted(&self.labels()[self.columns.labels.rows[place] as usize]),
-                place - self.bounds[entry] + 1,
-                listed.join(", ")
-            );
-            return Err(self.fault(entry, cause));
-        }
-        Ok(Encoded { traces: self, symbols: Cow::Owned(symbols), label_count })
-    }
-}
-
-/// Traces in the label numbers of a model.
-pub(crate) struct Encoded<'a> {
-    pub traces: &'a Traces,
-    symbols: Cow<'a, [u32]>,
-    label_count: usize,
-}
-
-impl Encoded<'_> {
-    pub fn len(&self) -> usize {
-        self.traces.len()
-    }
-
-    pub fn label_count(&self) -> usize {
-        self.label_count
-    }
-
-    pub fn symbols(&self, entry: usize) -> &[u32] {
-        &self.symbols[self.traces.bounds[entry]..self.traces.bounds[entry + 1]]
-    }
-
-    pub fn count(&self, entry: usize) -> u64 {
-        self.traces.counts[entry]
+        builder.finish(None)
     }
 }

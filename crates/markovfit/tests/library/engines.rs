@@ -135,6 +135,6 @@ fn diagram_engines_share_repeated_parts_of_the_matrix() {
     let nodes = ENGINES.map(|engine| {
         updates(&traces, &model, compute(engine, 1), 1).nodes.map(|nodes| nodes.model)
     });
-    // The symbolic engine also holds the initial distribution and each label's weights.
-    assert_eq!(nodes, [None, Some(1), Some(4)]);
+    // The symbolic engine also holds the initial distribution and the weights of each label and the blank.
+    assert_eq!(nodes, [None, Some(1), Some(5)]);
 }

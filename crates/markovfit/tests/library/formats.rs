@@ -178,23 +178,31 @@ fn random_damage_gives_a_sound_model_or_an_error() {
 }
 
 #[test]
-fn jajapys_own_chains_hmms_and_sets_load() {
+fn every_file_of_jajapys_own_loads() {
     let Some(data) = public_data() else { return };
-    for entry in
-        ["mc", "hmm"].iter().flat_map(|kind| data.join("jajapy").join(kind).read_dir().unwrap())
-    {
-        let path = entry.unwrap().path();
-        match path.file_name().unwrap().to_str().unwrap() {
-            name if name.starts_with("training_set") => {
-                assert_eq!(read_traces(&path).unwrap().counts().iter().sum::<u64>(), 1000);
-            }
-            name if name.ends_with(".txt") => {
-                assert_eq!(
-                    format::read_model(&path, &Default::default()).unwrap().1,
-                    ModelFormat::Jajapy
-                )
-            }
-            _ => {}
+    let folders = data
+        .join("jajapy")
+        .read_dir()
+        .unwrap()
+        .filter_map(|entry| entry.unwrap().path().read_dir().ok());
+    let mut kinds = Vec::new();
+    for path in folders.flatten().map(|entry| entry.unwrap().path()) {
+        if path.file_name().unwrap().to_str().unwrap().starts_with("training_set") {
+            let (traces, mut text) = (read_traces(&path).unwrap(), Vec::new());
+            TraceFormat::Jajapy.write(&mut text, &traces).unwrap();
+            assert_eq!(read(text, read_traces).unwrap().observations(), traces.observations());
+        } else {
+            let loaded = format::read_model(&path, &Default::default())
+                .unwrap_or_else(|error| panic!("{error}"))
+                .0;
+            kinds.push(
+                loaded.summary(Default::default()).unwrap_or_else(|error| panic!("{error}")).kind,
+            );
         }
     }
+    assert!(
+        [Kind::Chain, Kind::Hmm, Kind::Gaussian, Kind::Mdp, Kind::Ctmc]
+            .iter()
+            .all(|kind| kinds.contains(kind))
+    );
 }

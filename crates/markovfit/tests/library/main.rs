@@ -1,12 +1,18 @@
 //! The library through its public interface, against independent references.
 
+mod constrained;
+mod degenerate;
 mod engines;
 mod exchange;
 mod formats;
 mod hard_cases;
+mod kinds;
 mod kit;
 mod leader_election;
 mod learning;
+mod merging;
 mod oracles;
+mod paths;
 mod programs;
+mod searching;
 mod tables;

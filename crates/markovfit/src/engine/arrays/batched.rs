@@ -9,6 +9,7 @@ use super::kernels::{Input, LINE, Output, padded};
 use super::weighing::{self, Reversal, Weights};
 use super::{Counts, Parameters};
 use crate::engine::algebra::{Algebra, GUARD, Tolerance};
+use crate::engine::layout::Link;
 use crate::engine::plan::{Direction, Forest, Source};
 
 /// A running product of totals goes into the logarithm before the next could make it underflow.
@@ -33,15 +34,32 @@ pub(super) struct Store {
     /// The adjoints before weighing, of the window that begins with node `window_start`.
     unweighed: Buffer,
     window_start: usize,
+    /// Where each row is a symbol: the nodes' weights, what was taken out of them as a logarithm,
+    /// and the expected visits of one run.
+    weights: Buffer,
+    shifts: Vec<f64>,
+    visits: Buffer,
     /// 0, 1, 2 and so on, to pick consecutive rows with.
     numbers: Vec<u32>,
 }
 
 impl Default for Store {
     fn default() -> Self {
-        let (totals, scales, numbers, level_start, window_start) = Default::default();
-        let [vectors, adjoints, unweighed] = [0; 3].map(zeros);
-        Self { vectors, totals, scales, adjoints, level_start, unweighed, window_start, numbers }
+        let (totals, scales, shifts, numbers, level_start, window_start) = Default::default();
+        let [vectors, adjoints, unweighed, weights, visits] = [0; 5].map(zeros);
+        Self {
+            vectors,
+            totals,
+            scales,
+            adjoints,
+            level_start,
+            unweighed,
+            window_start,
+            weights,
+            shifts,
+            visits,
+            numbers,
+        }
     }
 }
 
@@ -58,7 +76,7 @@ impl Parameters {
     /// The distance between vectors. An odd number of lines spreads them over all cache sets.
     #[inline]
     fn stride(&self) -> usize {
-        let width = self.pitch();
+        let width = self.sensors.pitch;
         if width >= 8 * LINE { width | LINE } else { width }
     }
 
@@ -77,8 +95,11 @@ impl Parameters {
     fn weights_of<'a>(&'a self, symbols: &'a [u32]) -> Weights<'a> {
         let size = self.size_of(symbols[0]);
         let mask = &self.masks[self.layout.widest() - size..][..padded(size)];
-        let (table, pitch) =
-            if self.weights.is_empty() { (mask, 0) } else { (&self.weights[..], self.pitch()) };
+        let (table, pitch) = if self.sensors.table.is_empty() {
+            (mask, 0)
+        } else {
+            (&self.sensors.table[..], self.sensors.pitch)
+        };
         Weights { mask, table, pitch, symbols, stride: self.stride() }
     }
 
@@ -102,24 +123,16 @@ impl Parameters {
         }
     }
 
-    /// Steps vectors from the first class to the second, in the given direction of time.
+    /// Steps vectors over a link, with time or against it.
     #[inline]
-    fn multiply(
-        &self,
-        classes: (u32, u32),
-        direction: Direction,
-        x: Input,
-        mut out: Output,
-        add: bool,
-    ) {
-        let (from, to) = direction.in_time(classes.0, classes.1);
+    fn multiply(&self, link: Link, direction: Direction, x: Input, mut out: Output, add: bool) {
         let transposed = direction == Direction::Backward;
-        let number = self.blocks.find(from, to);
+        let number = self.blocks.find(link);
         if let (Some(number), None) = (number, &self.diagrams) {
             return self.blocks.multiply(&self.blocks.list[number], transposed, x, &mut out, add);
         }
         if !add {
-            blocks::clear(&mut out, self.layout.size(classes.1));
+            blocks::clear(&mut out, self.layout.size(direction.in_time(link.from, link.to).1));
         }
         if let (Some(number), Some(diagrams)) = (number, &self.diagrams) {
             diagrams.add_product(number, &self.blocks.list[number], transposed, x, &mut out);
@@ -152,6 +165,10 @@ impl Algebra for Parameters {
         given: &[Option<Vec<f64>>],
     ) -> Result<(), Full> {
         reserve(&mut store.vectors, forest.len() * self.stride());
+        if self.layout.alphabet.is_by_row() {
+            reserve(&mut store.weights, forest.len() * self.stride());
+            store.shifts.resize(forest.len(), 0.0);
+        }
         store.totals.resize(forest.len(), 0.0);
         store.scales.resize(forest.len(), Scale::default());
         store.numbers.extend(store.numbers.len() as u32..forest.len() as u32);
@@ -179,25 +196,33 @@ impl Algebra for Parameters {
     fn step(&self, forest: &Forest, store: &mut Store, nodes: Range<usize>) -> Result<(), Full> {
         let stride = self.stride();
         let (earlier, level) = store.vectors.split_at_mut(nodes.start * stride);
-        for (run, classes) in forest.runs(nodes.clone(), &self.layout) {
+        for (run, link) in forest.runs(nodes.clone(), &self.layout) {
             let x = Input::new(earlier, &forest.parents[run.clone()], 0, stride);
             let out = Output::new(level, &store.numbers[run], nodes.start, stride);
-            self.multiply(classes, forest.direction, x, out, false);
+            self.multiply(link, forest.direction, x, out, false);
         }
         Ok(())
     }
 
     fn weigh(&self, forest: &Forest, store: &mut Store, nodes: Range<usize>) -> Result<(), Full> {
         self.class_runs(forest, nodes.clone(), |run| {
-            let vectors = &mut store.vectors[run.start * self.stride()..];
-            weighing::weigh(
-                self.weights_of(&forest.symbols[run.clone()]),
-                vectors,
-                &mut store.totals[run],
-            );
+            let (mut weights, start) =
+                (self.weights_of(&forest.symbols[run.clone()]), run.start * self.stride());
+            if self.layout.alphabet.is_by_row() {
+                let (rows, shifts) = (&mut store.weights[start..], &mut store.shifts[run.clone()]);
+                self.sensors.write_weights(
+                    weights.symbols,
+                    weights.mask,
+                    rows,
+                    weights.stride,
+                    shifts,
+                );
+                weights = weights.by_node(rows, &store.numbers);
+            }
+            weighing::weigh(weights, &mut store.vectors[start..], &mut store.totals[run]);
         });
         let (earlier, level) = store.scales.split_at_mut(nodes.start);
-        let steps = forest.parents[nodes.clone()].iter().zip(&store.totals[nodes]);
+        let steps = forest.parents[nodes.clone()].iter().zip(&store.totals[nodes.clone()]);
         for (scale, (&parent, total)) in level.iter_mut().zip(steps) {
             let Scale { product, log } =
                 *earlier.get(parent as usize).unwrap_or(&Scale { product: 1.0, log: 0.0 });
@@ -207,6 +232,8 @@ impl Algebra for Parameters {
                 Scale { product: 1.0, log: log + product.ln() + total.ln() }
             };
         }
+        let shifts = store.shifts.get(nodes).unwrap_or_default();
+        level.iter_mut().zip(shifts).for_each(|(scale, shift)| scale.log += shift);
         Ok(())
     }
 
@@ -283,9 +310,19 @@ impl Algebra for Parameters {
         let stride = self.stride();
         reserve(&mut store.unweighed, window.len() * stride);
         store.window_start = window.start;
-        let visits = counts.map_or(&mut [][..], |counts| &mut counts.visits);
-        let mut share = 0.0;
+        let (mut evidence, mut share) = (counts.map(|counts| &mut counts.evidence), 0.0);
+        let is_by_row = self.layout.alphabet.is_by_row();
         self.class_runs(forest, nodes.clone(), |run| {
+            let symbols = &forest.symbols[run.clone()];
+            let mut weights = self.weights_of(symbols);
+            let mut visits =
+                evidence.as_deref_mut().map_or(&mut [][..], |evidence| &mut evidence.visits);
+            if is_by_row {
+                weights = weights.by_node(&store.weights[run.start * stride..], &store.numbers);
+                reserve(&mut store.visits, run.len() * stride);
+                visits = &mut store.visits[..run.len() * stride];
+                visits.fill(0.0);
+            }
             let reversal = Reversal {
                 vectors: &store.vectors[run.start * stride..],
                 totals: &store.totals[run.clone()],
@@ -293,14 +330,28 @@ impl Algebra for Parameters {
                 unweighed: &mut store.unweighed[(run.start - window.start) * stride..],
                 visits,
             };
-            share += weighing::unweigh(self.weights_of(&forest.symbols[run]), reversal);
+            share += weighing::unweigh(weights, reversal);
+            if let Some(evidence) = evidence.as_deref_mut().filter(|_| is_by_row) {
+                self.sensors.count_rows(symbols, &store.visits, stride, evidence);
+                for (&symbol, row) in symbols
+                    .iter()
+                    .zip(store.visits.chunks(stride))
+                    .filter(|_| !self.sensors.table.is_empty())
+                {
+                    self.sensors.count_tag(
+                        symbol,
+                        row[..weights.mask.len()].iter().copied(),
+                        evidence,
+                    );
+                }
+            }
         });
         Ok(share)
     }
 
     fn unstep(&self, forest: &Forest, store: &mut Store, nodes: Range<usize>) -> Result<(), Full> {
         let stride = self.stride();
-        for (run, (parent, own)) in forest.runs(nodes, &self.layout) {
+        for (run, link) in forest.runs(nodes, &self.layout) {
             let x = Input::new(
                 &store.unweighed,
                 &store.numbers[run.clone()],
@@ -309,7 +360,7 @@ impl Algebra for Parameters {
             );
             let out =
                 Output::new(&mut store.adjoints, &forest.parents[run], store.level_start, stride);
-            self.multiply((own, parent), forest.direction.reversed(), x, out, true);
+            self.multiply(link, forest.direction.reversed(), x, out, true);
         }
         Ok(())
     }
@@ -322,9 +373,8 @@ impl Algebra for Parameters {
         counts: &mut Counts,
     ) -> Result<(), Full> {
         let stride = self.stride();
-        for (run, (parent, own)) in forest.runs(nodes, &self.layout) {
-            let (from, to) = forest.direction.in_time(parent, own);
-            let Some(number) = self.blocks.find(from, to) else { continue };
+        for (run, link) in forest.runs(nodes, &self.layout) {
+            let Some(number) = self.blocks.find(link) else { continue };
             let parents = Input::new(&store.vectors, &forest.parents[run.clone()], 0, stride);
             let adjoints =
                 Input::new(&store.unweighed, &store.numbers[run], store.window_start, stride);

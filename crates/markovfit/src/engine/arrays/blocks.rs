@@ -9,27 +9,26 @@ use rustc_hash::FxHashMap;
 use super::kernels::{self, Input, LINE, Output, PANEL, Panel, padded};
 use super::weighing;
 use crate::Matrix;
-use crate::engine::layout::Layout;
+use crate::engine::layout::{Layout, Link};
 
 /// The dense kernels do this many entries in the time the sparse ones need for one.
 const DENSE_ADVANTAGE: usize = 12;
 /// From this many vectors on, a transposed copy of a dense block pays.
 const TRANSPOSE_FROM: usize = 4;
-/// Up to this many classes, blocks are found in a table rather than by hashing.
-const TABLE_CLASSES: usize = 256;
+/// Up to this many possible links, blocks are found in a table rather than by hashing.
+const TABLE_LINKS: usize = 1 << 16;
 
 /// Numbers that begin on a cache line.
-pub(super) type Buffer = AVec<f64, ConstAlign<64>>;
+pub(in crate::engine) type Buffer = AVec<f64, ConstAlign<64>>;
 
-pub(super) fn zeros(length: usize) -> Buffer {
+pub(in crate::engine) fn zeros(length: usize) -> Buffer {
     let mut buffer = Buffer::with_capacity(0, length);
     buffer.resize(length, 0.0);
     buffer
 }
 
 pub(super) struct Block {
-    pub from: u32,
-    pub to: u32,
+    pub link: Link,
     pub rows: usize,
     pub columns: usize,
     /// Its place among the values. A dense block is a series of panels, each stored by rows.
@@ -40,7 +39,10 @@ pub(super) struct Block {
 }
 
 /// The first column, the place in the values and the width of each panel of a dense block.
-fn panels(rows: usize, columns: usize) -> impl Iterator<Item = (usize, Range<usize>, usize)> {
+pub(super) fn panels(
+    rows: usize,
+    columns: usize,
+) -> impl Iterator<Item = (usize, Range<usize>, usize)> {
     (0..columns.div_ceil(PANEL)).map(move |panel| {
         let left = panel * PANEL;
         let width = padded(columns - left).min(PANEL);
@@ -54,7 +56,7 @@ fn dense_slot(rows: usize, columns: usize, row: usize, column: usize) -> usize {
     left * rows + row * padded(columns - left).min(PANEL) + column - left
 }
 
-fn panel<V>(values: V, depth: usize, width: usize) -> Panel<V> {
+pub(super) fn panel<V>(values: V, depth: usize, width: usize) -> Panel<V> {
     Panel { values, depth, width, stride: width }
 }
 
@@ -70,15 +72,20 @@ fn multiply_dense(
     }
 }
 
+#[inline]
+fn table_place(link: Link, classes: usize) -> usize {
+    (link.action as usize * classes + link.from as usize) * classes + link.to as usize
+}
+
 enum Directory {
     Table(usize, Vec<Option<u32>>),
-    Hashed(FxHashMap<(u32, u32), u32>),
+    Hashed(FxHashMap<Link, u32>),
 }
 
 /// Counts of transitions are laid out like `values`.
 pub(super) struct Blocks {
     pub values: Buffer,
-    /// Ordered by their classes.
+    /// Ordered by action and classes.
     pub list: Vec<Block>,
     cells: Vec<[u32; 2]>,
     directory: Directory,
@@ -87,20 +94,24 @@ pub(super) struct Blocks {
 impl Blocks {
     pub fn new(matrix: &Matrix, layout: &Layout) -> Self {
         let classes = layout.class_count();
-        let mut places = vec![(0, 0); matrix.rows()];
+        let mut places = vec![(0, 0); matrix.columns()];
         for class in 0..classes as u32 {
             for (column, state) in layout.range(class).filter_map(|p| layout.state(p)).enumerate() {
                 places[state as usize] = (class, column as u32);
             }
         }
-        let rows_of = |class| {
-            layout.range(class).filter_map(|p| layout.state(p)).map(|s| matrix.row(s as usize))
+        let rows_of = |action: u32, class| {
+            layout
+                .states_of(class)
+                .map(move |state| matrix.row(state * layout.actions + action as usize))
         };
+        let sources = (0..layout.actions as u32)
+            .flat_map(|action| (0..classes as u32).map(move |class| (action, class)));
 
         let (mut list, mut length, mut cell_count) = (Vec::new(), 0usize, 0);
         let (mut entries, mut targets) = (vec![0; classes], Vec::new());
-        for from in 0..classes as u32 {
-            for row in rows_of(from) {
+        for (action, from) in sources.clone() {
+            for row in rows_of(action, from) {
                 for run in
                     row.columns.chunk_by(|&a, &b| places[a as usize].0 == places[b as usize].0)
                 {
@@ -123,8 +134,7 @@ impl Blocks {
                 cell_count += if dense { 0 } else { used };
                 let transposed = OnceLock::new();
                 list.push(Block {
-                    from,
-                    to,
+                    link: Link { action, from, to },
                     rows,
                     columns,
                     values: start..length,
@@ -134,11 +144,10 @@ impl Blocks {
             }
         }
 
-        let numbered = list.iter().zip(0..).map(|(block, number)| ((block.from, block.to), number));
-        let directory = if classes <= TABLE_CLASSES {
-            let mut table = vec![None; classes * classes];
-            numbered
-                .for_each(|((from, to), k)| table[from as usize * classes + to as usize] = Some(k));
+        let numbered = list.iter().map(|block| block.link).zip(0..);
+        let directory = if layout.link_count() <= TABLE_LINKS {
+            let mut table = vec![None; layout.link_count()];
+            numbered.for_each(|(link, number)| table[table_place(link, classes)] = Some(number));
             Directory::Table(classes, table)
         } else {
             Directory::Hashed(numbered.collect())
@@ -147,14 +156,15 @@ impl Blocks {
             Self { values: zeros(length), list, cells: vec![[0, 0]; cell_count], directory };
 
         let mut filled = vec![0; blocks.list.len()];
-        for from in 0..classes as u32 {
-            for (i, row) in rows_of(from).enumerate() {
+        for (action, from) in sources {
+            for (i, row) in rows_of(action, from).enumerate() {
                 let mut values = row.values.iter();
                 for run in
                     row.columns.chunk_by(|&a, &b| places[a as usize].0 == places[b as usize].0)
                 {
-                    let number =
-                        blocks.find(from, places[run[0] as usize].0).expect("listed above");
+                    let number = blocks
+                        .find(Link { action, from, to: places[run[0] as usize].0 })
+                        .expect("listed above");
                     let block = &blocks.list[number];
                     let own = &mut blocks.values[block.values.clone()];
                     for (j, &value) in
@@ -174,12 +184,12 @@ impl Blocks {
         blocks
     }
 
-    /// The number of the block between two classes, unless it is all zero.
+    /// The number of a link's block, unless it is all zero.
     #[inline]
-    pub fn find(&self, from: u32, to: u32) -> Option<usize> {
+    pub fn find(&self, link: Link) -> Option<usize> {
         let number = match &self.directory {
-            Directory::Table(classes, table) => table[from as usize * classes + to as usize],
-            Directory::Hashed(numbers) => numbers.get(&(from, to)).copied(),
+            Directory::Table(classes, table) => table[table_place(link, *classes)],
+            Directory::Hashed(numbers) => numbers.get(&link).copied(),
         };
         number.map(|number| number as usize)
     }
@@ -274,7 +284,10 @@ impl Blocks {
     /// Makes each row its counts over their total. A row without counts stays as it is.
     pub fn set_from_counts(&mut self, counts: &[f64]) {
         let ones = [1.0; PANEL];
-        for row_of_blocks in self.list.chunk_by_mut(|a, b| a.from == b.from) {
+        for row_of_blocks in self
+            .list
+            .chunk_by_mut(|a, b| (a.link.action, a.link.from) == (b.link.action, b.link.from))
+        {
             let mut totals = vec![0.0; row_of_blocks[0].rows];
             let cells_of = |block: &Block| block.first_cell.map(|first| &self.cells[first..]);
             for block in &*row_of_blocks {
@@ -333,18 +346,29 @@ impl Blocks {
         least
     }
 
-    pub fn to_matrix(&self, layout: &Layout, states: usize) -> Matrix {
-        Matrix::from_visits(states, states, |entries| {
-            for block in &self.list {
-                let (top, left) = (layout.range(block.from).start, layout.range(block.to).start);
-                self.for_each_slot(block, |i, j, slot| {
-                    if let (Some(from), Some(to)) = (layout.state(top + i), layout.state(left + j))
-                    {
-                        entries.add(from as usize, to, self.values[slot]);
-                    }
-                });
-            }
-        })
+    /// Numbers that are laid out like the values, as the rows of a model.
+    pub fn to_matrix(&self, values: &[f64], layout: &Layout) -> Matrix {
+        Matrix::from_visits(
+            layout.state_count() * layout.actions,
+            layout.state_count(),
+            |entries| {
+                for block in &self.list {
+                    let (top, left) =
+                        (layout.range(block.link.from).start, layout.range(block.link.to).start);
+                    self.for_each_slot(block, |i, j, slot| {
+                        if let (Some(from), Some(to)) =
+                            (layout.state(top + i), layout.state(left + j))
+                        {
+                            entries.add(
+                                from as usize * layout.actions + block.link.action as usize,
+                                to,
+                                values[slot],
+                            );
+                        }
+                    });
+                }
+            },
+        )
     }
 }
 

@@ -12,7 +12,7 @@ pub(super) const PANEL: usize = 32;
 /// The vectors that one block of registers works on.
 const BATCH: usize = 6;
 
-pub(super) fn padded(size: usize) -> usize {
+pub(in crate::engine) fn padded(size: usize) -> usize {
     size.next_multiple_of(LINE)
 }
 

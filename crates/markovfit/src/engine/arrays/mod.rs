@@ -3,37 +3,44 @@
 
 mod batched;
 mod blocks;
-mod exact;
 mod hybrid;
 mod kernels;
+mod plain;
+mod trellis;
 mod weighing;
 
-use std::sync::OnceLock;
+use std::marker::PhantomData;
+use std::sync::{Arc, OnceLock};
 
+use blocks::Blocks;
+pub(super) use blocks::{Buffer, zeros};
+use hybrid::BlockDiagrams;
+use kernels::LINE;
+pub(super) use kernels::padded;
 use markovfit_dd::Full;
+use plain::PlainVectors;
 
-use super::expectation::{self, Lane, Stop};
+use super::expectation::{Lane, Stop};
 use super::layout::Layout;
 use super::passes::Stores;
 use super::per_node::PerNode;
 use super::plan::Plan;
-use super::{Backend, NodeCounts};
+use super::sensors::{Evidence, Sensors};
+use super::wide::Wide;
+use super::{Backend, NodeCounts, viterbi};
+use crate::traces::Encoded;
 use crate::workers::{Pool, Workers};
-use crate::{Matrix, Model, Observation};
-use blocks::{Blocks, Buffer, zeros};
-use hybrid::BlockDiagrams;
-use kernels::{LINE, padded};
+use crate::{Matrix, Model, Observation, Path, Result};
 
 /// A model's numbers, arranged for the kernels.
 struct Parameters {
-    layout: Layout,
+    layout: Arc<Layout>,
     /// By position.
     initial: Vec<f64>,
     blocks: Blocks,
     /// The hybrid engine's matrix, which then does all the products.
     diagrams: Option<BlockDiagrams>,
-    /// An HMM's weights: a padded row per label, then one of ones for the blank. Empty for a chain.
-    weights: Buffer,
+    sensors: Sensors,
     /// Ones and then a line of zeros, so that each class's mask is a slice.
     masks: Vec<f64>,
     least_transition: OnceLock<f64>,
@@ -45,82 +52,59 @@ struct Counts {
     initial: Vec<f64>,
     /// The fast algebra leaves these to be multiplied by the matrix, once, at the end.
     transitions: Buffer,
-    visits: Buffer,
-}
-
-impl Counts {
-    fn parts(&mut self) -> [&mut [f64]; 3] {
-        [&mut self.initial, &mut self.transitions, &mut self.visits]
-    }
+    evidence: Evidence,
 }
 
 impl Parameters {
-    fn new(model: &Model, layout: Layout, hybrid: bool) -> Result<Self, Full> {
-        let blocks = Blocks::new(model.transitions(), &layout);
-        let pitch = padded(layout.widest());
-        let mut weights = zeros(0);
-        if let Observation::Emissions(emissions) = model.observation() {
-            weights = zeros((emissions.columns() + 1) * pitch);
-            emissions
-                .entries()
-                .for_each(|(state, label, p)| weights[label as usize * pitch + state] = p);
-            weights[emissions.columns() * pitch..][..model.states()].fill(1.0);
-        }
+    fn new(model: &Model, layout: Arc<Layout>, hybrid: bool) -> Result<Self> {
+        let blocks = Blocks::new(&model.jump_probabilities(), &layout);
         Ok(Self {
             initial: layout.arrange(model.initial()),
             diagrams: hybrid.then(|| BlockDiagrams::new(&blocks, layout.widest())).transpose()?,
             masks: [vec![1.0; layout.widest()], vec![0.0; LINE]].concat(),
+            sensors: Sensors::new(model, layout.clone())?,
             blocks,
-            weights,
             layout,
             least_transition: OnceLock::new(),
             spare_counts: Pool::default(),
         })
     }
 
-    /// The distance between the rows of `weights`.
-    fn pitch(&self) -> usize {
-        padded(self.layout.widest())
-    }
-
     fn zero_counts(&self) -> Counts {
         let Some(mut counts) = self.spare_counts.take() else {
-            let (transitions, visits) =
-                (zeros(self.blocks.values.len()), zeros(self.weights.len()));
-            return Counts { initial: vec![0.0; self.initial.len()], transitions, visits };
+            let (transitions, evidence) =
+                (zeros(self.blocks.values.len()), self.sensors.no_evidence());
+            return Counts { initial: vec![0.0; self.initial.len()], transitions, evidence };
         };
-        counts.parts().into_iter().for_each(|part| part.fill(0.0));
+        counts.initial.fill(0.0);
+        counts.transitions.fill(0.0);
+        counts.evidence.clear();
         counts
     }
 
     fn merge_counts(&self, total: &mut Counts, mut part: Counts) {
-        for (sums, counts) in total.parts().into_iter().zip(part.parts()) {
-            sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += *count);
-        }
+        let add = |sums: &mut [f64], counts: &[f64]| {
+            sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count)
+        };
+        add(&mut total.initial, &part.initial);
+        add(&mut total.transitions, &part.transitions);
+        total.evidence.add(&mut part.evidence);
         self.spare_counts.give(part);
     }
 
-    fn maximise(&mut self, counts: expectation::Counts<Counts, Counts>) -> Result<(), Full> {
-        let expectation::Counts { fast: mut counts, noise, exact } = counts;
-        weighing::finish_counts(&mut counts.transitions, &self.blocks.values, noise);
-        let others = counts.initial.iter_mut().chain(counts.visits.iter_mut());
-        others.filter(|count| **count <= noise).for_each(|count| *count = 0.0);
-        if let Some(exact) = exact {
-            self.merge_counts(&mut counts, exact);
-        }
-
+    fn maximise(&mut self, counts: Counts) -> Result<(), Full> {
         let traces: f64 = counts.initial.iter().sum();
         self.initial.iter_mut().zip(&counts.initial).for_each(|(p, count)| *p = count / traces);
         self.blocks.set_from_counts(&counts.transitions);
-        let pitch = self.pitch();
-        let by_label = &counts.visits[..counts.visits.len().saturating_sub(pitch)];
+
+        // The table's last row is the blank's.
+        let (pitch, visits) = (self.sensors.pitch, &counts.evidence.visits);
+        let by_label = visits[..visits.len().saturating_sub(pitch)].chunks_exact(pitch);
         let mut totals = vec![0.0; pitch];
-        for visits in by_label.chunks_exact(pitch) {
+        for visits in by_label.clone() {
             totals.iter_mut().zip(visits).for_each(|(total, count)| *total += count);
         }
-        for (weights, visits) in
-            self.weights.chunks_exact_mut(pitch).zip(by_label.chunks_exact(pitch))
-        {
+        for (weights, visits) in self.sensors.table.chunks_exact_mut(pitch).zip(by_label) {
             for ((weight, count), total) in weights.iter_mut().zip(visits).zip(&totals) {
                 if *total > 0.0 {
                     *weight = count / total;
@@ -137,11 +121,11 @@ impl Parameters {
 pub(super) struct Arrays {
     parameters: Parameters,
     stores: Pool<Stores<batched::Store>>,
-    counts: Option<expectation::Counts<Counts, Counts>>,
+    counts: Option<Counts>,
 }
 
 impl Arrays {
-    pub fn new(model: &Model, layout: Layout, hybrid: bool) -> Result<Self, Full> {
+    pub fn new(model: &Model, layout: Arc<Layout>, hybrid: bool) -> Result<Self> {
         Ok(Self {
             parameters: Parameters::new(model, layout, hybrid)?,
             stores: Pool::default(),
@@ -157,10 +141,22 @@ impl Backend for Arrays {
         workers: &Workers,
         counting: bool,
     ) -> Result<Vec<f64>, Stop> {
-        let lane =
-            Lane { algebra: &self.parameters, stores: &self.stores, plan, workers, counting };
-        let logs;
-        (logs, self.counts) = lane.run(|| Ok(PerNode(exact::WideVectors(&self.parameters))))?;
+        let parameters = &self.parameters;
+        let lane = Lane { algebra: parameters, stores: &self.stores, plan, workers, counting };
+        let (logs, counts) =
+            lane.run(|| Ok(PerNode(PlainVectors::<Wide>(parameters, PhantomData))))?;
+        self.counts = counts.map(|parts| {
+            let (mut counts, noise) = (parts.fast, parts.noise);
+            weighing::finish_counts(&mut counts.transitions, &parameters.blocks.values, noise);
+            counts
+                .initial
+                .iter_mut()
+                .filter(|count| **count <= noise)
+                .for_each(|count| *count = 0.0);
+            parameters.sensors.drop_noise(&mut counts.evidence, noise);
+            parts.exact.into_iter().for_each(|exact| parameters.merge_counts(&mut counts, exact));
+            counts
+        });
         Ok(logs)
     }
 
@@ -168,14 +164,56 @@ impl Backend for Arrays {
         self.parameters.maximise(self.counts.take().expect("an E-step came first"))
     }
 
+    fn take_counts(&mut self, model: &Model) -> (crate::Counts, Evidence) {
+        let (Parameters { layout, blocks, sensors, .. }, own) =
+            (&self.parameters, self.counts.take().expect("an E-step came first"));
+        let transitions = blocks.to_matrix(&own.transitions, layout);
+        (
+            sensors.to_counts(model, layout.restore(&own.initial), transitions, &own.evidence),
+            own.evidence,
+        )
+    }
+
+    fn load(&mut self, model: &Model) -> Result<()> {
+        self.parameters = Parameters::new(
+            model,
+            self.parameters.layout.clone(),
+            self.parameters.diagrams.is_some(),
+        )?;
+        Ok(())
+    }
+
     fn model(&self, start: &Model) -> Model {
-        let Parameters { layout, initial, blocks, weights, .. } = &self.parameters;
-        let (states, labels, pitch) =
-            (start.states(), start.labels().len(), self.parameters.pitch());
-        let emissions = (!weights.is_empty()).then(|| {
-            Matrix::from_fn(states, labels, |state, label| weights[label * pitch + state])
-        });
-        start.with_numbers(layout.restore(initial), blocks.to_matrix(layout, states), emissions)
+        let Parameters { layout, initial, blocks, sensors, .. } = &self.parameters;
+        let weight = |state, label| sensors.table[label * sensors.pitch + state];
+        let emissions = (!sensors.table.is_empty())
+            .then(|| Matrix::from_fn(start.states(), start.labels().len(), weight));
+        start.with_numbers(
+            layout.restore(initial),
+            blocks.to_matrix(&blocks.values, layout),
+            emissions.map(Observation::Emissions),
+        )
+    }
+
+    fn decode(
+        &self,
+        model: &Model,
+        traces: &Encoded,
+        workers: &Workers,
+    ) -> Result<Vec<Path>, Full> {
+        let parameters @ Parameters { layout, .. } = &self.parameters;
+        match parameters.diagrams {
+            Some(_) => viterbi::decode(
+                &PerNode(PlainVectors(parameters, PhantomData)),
+                model,
+                layout,
+                traces,
+                workers,
+            ),
+            None => {
+                viterbi::decode(&trellis::Logs::new(parameters), model, layout, traces, workers)
+            }
+        }
     }
 
     fn nodes(&self) -> Option<NodeCounts> {

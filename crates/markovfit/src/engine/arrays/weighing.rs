@@ -18,6 +18,13 @@ pub(super) struct Weights<'a> {
     pub stride: usize,
 }
 
+impl<'a> Weights<'a> {
+    /// The same run with a row of `rows` for each vector. `numbers` counts from 0.
+    pub fn by_node(self, rows: &'a [f64], numbers: &'a [u32]) -> Self {
+        Self { table: rows, pitch: self.stride, symbols: &numbers[..self.symbols.len()], ..self }
+    }
+}
+
 /// Calls the kernel with the width as a constant where it is small, so that its loops vanish.
 macro_rules! with_width {
     ($width:expr, $kernel:ident($($args:expr),*)) => {

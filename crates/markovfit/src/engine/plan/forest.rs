@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use crate::engine::layout::Layout;
+use crate::engine::layout::{Layout, Link};
 
 /// The way in which time runs from the roots to the leaves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,7 +129,7 @@ impl Forest {
             if active.is_empty() {
                 break;
             }
-            if layout.class_count() > 1 && forest.len() > first + 2 {
+            if layout.link_count() > 1 && forest.len() > first + 2 {
                 let moved = grouping.by_block(&mut forest, first, layout);
                 active.iter().for_each(|&k| ends[k].last = moved[ends[k].last as usize - first]);
             }
@@ -152,30 +152,31 @@ impl Forest {
         self.bounds[depth] as usize..self.bounds[depth + 1] as usize
     }
 
-    /// The classes of a node's parent and of the node.
+    /// The link between a node and its parent.
     #[inline]
-    pub fn classes(&self, node: usize, layout: &Layout) -> (u32, u32) {
-        let parent = self.symbols[self.parents[node] as usize];
-        (layout.class_of(parent), layout.class_of(self.symbols[node]))
+    pub fn link(&self, node: usize, layout: &Layout) -> Link {
+        let (earlier, later) =
+            self.direction.in_time(self.symbols[self.parents[node] as usize], self.symbols[node]);
+        layout.link(earlier, later)
     }
 
-    /// Splits nodes into runs with the same [`Self::classes`], which use one block of the matrix.
+    /// Splits nodes into runs with the same link.
     #[inline]
     pub fn runs(
         &self,
         mut nodes: Range<usize>,
         layout: &Layout,
-    ) -> impl Iterator<Item = (Range<usize>, (u32, u32))> {
+    ) -> impl Iterator<Item = (Range<usize>, Link)> {
         std::iter::from_fn(move || {
             let first = nodes.next()?;
-            let classes = self.classes(first, layout);
-            if layout.class_count() == 1 {
+            let link = self.link(first, layout);
+            if layout.link_count() == 1 {
                 nodes.start = nodes.end;
             }
-            while nodes.start < nodes.end && self.classes(nodes.start, layout) == classes {
+            while nodes.start < nodes.end && self.link(nodes.start, layout) == link {
                 nodes.start += 1;
             }
-            Some((first..nodes.start, classes))
+            Some((first..nodes.start, link))
         })
     }
 }
@@ -192,8 +193,10 @@ impl Grouping {
     fn by_block(&mut self, forest: &mut Forest, first: usize, layout: &Layout) -> &[u32] {
         self.nodes.clear();
         self.nodes.extend((first..forest.len()).map(|node| {
-            let (from, to) = forest.classes(node, layout);
-            let block = u64::from(to) << 32 | u64::from(from);
+            let Link { action, from, to } = forest.link(node, layout);
+            let (parent, own) = forest.direction.in_time(from, to);
+            let block = u64::from(own) << 32
+                | (u64::from(action) * layout.class_count() as u64 + u64::from(parent));
             (block, (node - first) as u32, forest.parents[node], forest.symbols[node])
         }));
         self.nodes.sort_unstable_by_key(|node| node.0);

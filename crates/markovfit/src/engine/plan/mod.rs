@@ -6,6 +6,8 @@ mod forest;
 mod pieces;
 mod sharing;
 
+use std::sync::Arc;
+
 pub(super) use forest::{Direction, Forest, Path, Source};
 pub(super) use pieces::Pieces;
 
@@ -98,7 +100,7 @@ impl Chunk<'_> {
         Path {
             symbols: &self.symbols[self.first..=self.last],
             source: if begins { self.origin } else { Source::Given(number as u32) },
-            blank_front: !begins,
+            blank_front: !begins || self.origin == Source::Flat,
         }
     }
 
@@ -123,7 +125,7 @@ pub(super) struct Budget {
 }
 
 pub(super) struct Plan<'a> {
-    pub layout: Layout,
+    pub layout: Arc<Layout>,
     pub pieces: Pieces<'a>,
     pub jobs: Vec<Job>,
     /// The chunks of all long pieces, each piece's in order.
@@ -135,10 +137,15 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(traces: &'a Encoded, layout: Layout, transitions: usize, workers: &Workers) -> Self {
+    pub fn new(
+        traces: &'a Encoded,
+        layout: Arc<Layout>,
+        transitions: usize,
+        workers: &Workers,
+    ) -> Self {
         let pieces = Pieces::new(traces, &layout);
         let width = layout.widest().next_multiple_of(8);
-        let blocks = (layout.class_count() * layout.class_count()).min(transitions);
+        let blocks = layout.link_count().min(transitions).max(1);
         let budget = Budget {
             paths: if width > 32 { 24 } else { 48 } * blocks.min(8),
             preferred_nodes: CACHED_VALUES / width,
@@ -158,7 +165,7 @@ impl<'a> Plan<'a> {
         let chunk_jobs = workers.map(&Vec::from_iter(numbers.chunks(per_job)), |job| {
             chunk_job(&chunks, job, &pieces, &layout)
         });
-        let shard_nodes = 32 * (blocks + traces.label_count() / width);
+        let shard_nodes = 32 * (blocks + layout.alphabet.tags.len() / width);
         Self { layout, pieces, jobs, chunks, chunk_jobs, budget, shard_nodes }
     }
 

@@ -9,7 +9,8 @@ use crate::traces::Encoded;
 /// A trace, or the part of one between two positions where the state is known.
 pub(in crate::engine) struct Piece<'a> {
     pub symbols: &'a [u32],
-    /// The initial distribution, or flat for a piece that begins in a known state.
+    /// The initial distribution, or flat for a piece that begins in a known state, whose
+    /// observation the piece before has counted.
     pub origin: Source,
     /// How often it occurs in all traces.
     pub count: f64,
@@ -55,7 +56,7 @@ impl<'a> Pieces<'a> {
         let distinct = (0..traces.len())
             .map(|k| whole.add(traces.symbols(k), Source::Initial, traces.count(k) as f64))
             .collect();
-        if !(0..traces.label_count() as u32).any(|symbol| layout.reveals_state(symbol)) {
+        if !layout.has_cuts() {
             let count = whole.list.len();
             let (parts, bounds) = ((0..count as u32).collect(), (0..=count).collect());
             return Self { list: whole.list, distinct, parts, bounds };
@@ -64,7 +65,7 @@ impl<'a> Pieces<'a> {
         for Piece { symbols, mut origin, count } in whole.list {
             let mut first = 0;
             for (last, &symbol) in symbols.iter().enumerate() {
-                if layout.reveals_state(symbol) || last + 1 == symbols.len() {
+                if layout.size(layout.class_of(symbol)) == 1 || last + 1 == symbols.len() {
                     parts.push(cut.add(&symbols[first..=last], origin, count));
                     (first, origin) = (last, Source::Flat);
                 }

@@ -57,7 +57,11 @@ pub(super) fn jobs(
         let (mut heads, mut tails, mut items) = (Vec::new(), Vec::new(), Vec::new());
         for &(k, _) in *members {
             let (Piece { symbols, origin, count }, cut) = (&pieces[k], cut(k));
-            heads.push(Path { symbols: &symbols[..=cut], source: *origin, blank_front: false });
+            heads.push(Path {
+                symbols: &symbols[..=cut],
+                source: *origin,
+                blank_front: *origin == Source::Flat,
+            });
             tails.push(Path { symbols: &symbols[cut..], source: Source::Flat, blank_front: true });
             items.push((k as u32, *count));
         }
@@ -140,10 +144,11 @@ mod tests {
     fn planned_nodes(kind: Kind, states: usize, sequences: &[Vec<String>]) -> usize {
         let traces = Traces::from_sequences(sequences).unwrap();
         let model = crate::random_start(&traces, kind, states, 1).unwrap();
-        let encoded = traces.encode(&model).unwrap();
+        let encoded = traces.encode(&model, crate::traces::Purpose::Likelihood).unwrap();
+        let layout = Layout::new(&model, encoded.alphabet.clone()).into();
         let plan = Plan::new(
             &encoded,
-            Layout::new(&model),
+            layout,
             model.transitions().entry_count(),
             &crate::workers::Workers::new(None),
         );

@@ -6,18 +6,19 @@ mod update;
 
 use std::sync::Arc;
 
+use diagrams::{Diagrams, Numbers};
 use markovfit_dd::Full;
 
 use super::expectation::{Lane, Stop};
 use super::layout::Layout;
 use super::per_node::{PerNode, Vectors};
-use super::plan::{Plan, Source};
-use super::wide::{Real, Wide};
-use super::{Backend, NodeCounts};
+use super::plan::Plan;
+use super::sensors::Evidence;
+use super::wide::{Tropical, Wide};
+use super::{Backend, NodeCounts, viterbi};
+use crate::traces::Encoded;
 use crate::workers::{Pool, Workers};
-use crate::{Matrix, Model, Observation};
-use diagrams::{Diagrams, Numbers};
-use indexing::Indexing;
+use crate::{Counts, Matrix, Model, Observation, Path, Result};
 
 /// Managers cannot grow, so a full one is replaced by one this many times as large.
 const GROWTH: usize = 4;
@@ -25,41 +26,23 @@ const MOST_TERMINALS: usize = 1 << 27;
 
 pub(super) struct Symbolic {
     diagrams: PerNode<Diagrams<f64>>,
-    indexing: Indexing,
-    /// The update is made together with the E-step, so that a full manager repeats both.
-    next: Option<Numbers<f64>>,
+    counts: Option<(Numbers<f64>, Evidence)>,
     peak: usize,
 }
 
 impl Symbolic {
-    pub fn new(model: &Model, layout: Layout) -> crate::Result<Self> {
-        let emissions = match model.observation() {
-            Observation::Emissions(emissions) => emissions.transposed(),
-            Observation::Labelling(_) => Matrix::with_columns(0),
-        };
-        let (manager, indexing, transitions) =
-            indexing::transitions(model, &layout, emissions.rows() + 3)?;
-        let vector = |by_state: &[f64]| indexing.vector(&manager, &layout, by_state);
-        let uneven = vector(&Vec::from_iter((0..model.states()).map(Source::uneven)))?;
-        let masks = indexing.masks(&manager, &layout, model.states())?;
-        let emissions = (0..emissions.rows())
-            .map(|label| vector(&emissions.dense_row(label)))
-            .collect::<Result<_, _>>()?;
-        let model = Numbers { initial: vector(model.initial())?, transitions, emissions };
-        let diagrams = PerNode(Diagrams {
-            manager: Arc::new(manager),
-            layout: Arc::new(layout),
-            model,
-            masks,
-            uneven,
-        });
-        Ok(Self { diagrams, indexing, next: None, peak: 0 })
+    pub fn new(model: &Model, layout: Arc<Layout>) -> Result<Self> {
+        Ok(Self { diagrams: PerNode(Diagrams::new(model, layout)?), counts: None, peak: 0 })
     }
 
-    fn grow(&mut self, capacity: usize) -> Result<(), Full> {
-        let larger = self.diagrams.0.moved(capacity)?;
-        if let Indexing::Members(states) = &mut self.indexing {
-            *states = larger.manager.import(&self.diagrams.0.manager, states, |value| value)?;
+    /// Moves the model and the counts to a larger manager.
+    fn grow(&mut self) -> Result<(), Full> {
+        let old = &self.diagrams.0;
+        let capacity =
+            Some(GROWTH * old.manager().capacity()).filter(|&capacity| capacity <= MOST_TERMINALS);
+        let larger = old.moved::<f64>(capacity.ok_or(Full)?)?;
+        if let Some((counts, _)) = &mut self.counts {
+            *counts = counts.map(|part| larger.indexing.import(&old.indexing, part))?;
         }
         self.diagrams.0 = larger;
         Ok(())
@@ -71,27 +54,34 @@ impl Symbolic {
         workers: &Workers,
         counting: bool,
     ) -> Result<Vec<f64>, Stop> {
-        let diagrams = &self.diagrams.0;
-        let manager = &diagrams.manager;
-        let mut wide_manager = None;
+        self.counts = None;
+        let (diagrams, mut wide_indexing) = (&self.diagrams.0, None);
         let lane =
             Lane { algebra: &self.diagrams, stores: &Pool::default(), plan, workers, counting };
         let (logs, counts) = lane.run(|| {
-            let wide = diagrams.moved::<Wide>(manager.capacity())?;
-            wide_manager = Some(wide.manager.clone());
+            let wide = diagrams.moved::<Wide>(diagrams.manager().capacity())?;
+            wide_indexing = Some(wide.indexing.clone());
             Ok(PerNode(wide))
         })?;
-        self.peak = self.peak.max(manager.stored_nodes());
-        if let Some(counts) = counts {
-            let evidence = |count: f64| if count > counts.noise { count } else { 0.0 };
-            let mut total = counts.fast.map(|part| manager.map(part, evidence))?;
-            if let (Some(exact), Some(wide)) = (counts.exact, wide_manager) {
+        self.peak = self.peak.max(diagrams.manager().stored_nodes());
+        if let Some(parts) = counts {
+            let (fast, mut evidence) = parts.fast;
+            diagrams.sensors.drop_noise(&mut evidence, parts.noise);
+            let mut total = (
+                fast.map(|part| {
+                    diagrams
+                        .manager()
+                        .map(part, |count| if count > parts.noise { count } else { 0.0 })
+                })?,
+                evidence,
+            );
+            if let (Some((exact, evidence)), Some(wide)) = (parts.exact, wide_indexing) {
                 diagrams.add_counts(
                     &mut total,
-                    exact.map(|part| manager.import(&wide, part, Real::to_f64))?,
+                    (exact.map(|part| diagrams.indexing.import(&wide, part))?, evidence),
                 )?;
             }
-            self.next = Some(update::maximise(manager, &diagrams.model, &total)?);
+            self.counts = Some(total);
         }
         Ok(logs)
     }
@@ -105,32 +95,99 @@ impl Backend for Symbolic {
         counting: bool,
     ) -> Result<Vec<f64>, Stop> {
         loop {
-            let larger = GROWTH * self.diagrams.0.manager.capacity();
             match self.try_evaluate(plan, workers, counting) {
-                Err(Stop::Full) if larger <= MOST_TERMINALS => self.grow(larger)?,
+                Err(Stop::Full) => self.grow()?,
                 outcome => return outcome,
             }
         }
     }
 
     fn maximise(&mut self) -> Result<(), Full> {
-        self.diagrams.0.model = self.next.take().expect("an E-step came first");
+        loop {
+            let (diagrams, (counts, _)) =
+                (&mut self.diagrams.0, self.counts.as_ref().expect("an E-step came first"));
+            match update::maximise(diagrams.manager(), &diagrams.model, counts) {
+                Ok(model) => {
+                    diagrams.model = model;
+                    return Ok(());
+                }
+                Err(Full) => self.grow()?,
+            }
+        }
+    }
+
+    fn take_counts(&mut self, model: &Model) -> (Counts, Evidence) {
+        let (Diagrams { indexing, sensors, .. }, (own, mut evidence)) =
+            (&self.diagrams.0, self.counts.take().expect("an E-step came first"));
+        for ((row, visits), tag) in evidence
+            .visits
+            .chunks_exact_mut(sensors.pitch)
+            .zip(&own.tags)
+            .zip(&sensors.alphabet().tags)
+        {
+            row.iter_mut()
+                .zip(indexing.to_class(visits, tag.class))
+                .for_each(|(count, visits)| *count = visits);
+        }
+        (
+            sensors.to_counts(
+                model,
+                indexing.to_states(&own.initial),
+                indexing.to_matrix(&own.transitions),
+                &evidence,
+            ),
+            evidence,
+        )
+    }
+
+    fn load(&mut self, model: &Model) -> Result<()> {
+        self.diagrams.0 = Diagrams::new(model, self.diagrams.0.indexing.layout.clone())?;
         Ok(())
     }
 
     fn model(&self, start: &Model) -> Model {
-        let Diagrams { manager, layout, model, .. } = &self.diagrams.0;
-        let by_state = |vector| self.indexing.values(manager, layout, vector);
-        let transitions = self.indexing.matrix(manager, layout, &model.transitions, start.states());
-        let by_label: Vec<Vec<f64>> = model.emissions.iter().map(by_state).collect();
-        let emissions = (!by_label.is_empty()).then(|| {
-            Matrix::from_fn(start.states(), by_label.len(), |state, label| by_label[label][state])
+        let Diagrams { indexing, model, .. } = &self.diagrams.0;
+        let by_tag = Vec::from_iter(model.tags.iter().map(|weights| indexing.to_states(weights)));
+        let emissions = (!by_tag.is_empty()).then(|| {
+            Matrix::from_fn(start.states(), start.labels().len(), |state, label| {
+                by_tag[label][state]
+            })
         });
-        start.with_numbers(by_state(&model.initial), transitions, emissions)
+        start.with_numbers(
+            indexing.to_states(&model.initial),
+            indexing.to_matrix(&model.transitions),
+            emissions.map(Observation::Emissions),
+        )
+    }
+
+    fn decode(
+        &self,
+        model: &Model,
+        traces: &Encoded,
+        workers: &Workers,
+    ) -> Result<Vec<Path>, Full> {
+        let diagrams = &self.diagrams.0;
+        let capacities = std::iter::successors(Some(diagrams.manager().capacity()), |capacity| {
+            Some(GROWTH * capacity)
+        });
+        let attempt = |capacity| {
+            viterbi::decode(
+                &PerNode(diagrams.moved::<Tropical>(capacity)?),
+                model,
+                diagrams.layout(),
+                traces,
+                workers,
+            )
+        };
+        capacities
+            .take_while(|&capacity| capacity <= MOST_TERMINALS)
+            .map(attempt)
+            .find(Result::is_ok)
+            .unwrap_or(Err(Full))
     }
 
     fn nodes(&self) -> Option<NodeCounts> {
-        let Diagrams { manager, model, .. } = &self.diagrams.0;
+        let (manager, model) = (self.diagrams.0.manager(), &self.diagrams.0.model);
         let model = manager.node_count(model.iter());
         Some(NodeCounts { model, peak: self.peak.max(model), tile: manager.shape().tile })
     }

@@ -19,29 +19,26 @@ pub(super) fn maximise(
     let traces = manager.sum(&counts.initial);
     let initial = manager.map(&counts.initial, |count| count / traces)?;
 
-    let totals = manager.matrix_times_vector(&counts.transitions, &ones, &ones)?;
-    let kept = manager.add_kronecker(
-        &manager.zero(),
-        &old.transitions,
-        &without_evidence(&totals)?,
-        &ones,
-    )?;
-    let transitions = manager.add_kronecker(
-        &kept,
-        &counts.transitions,
-        &manager.map(&totals, Real::inverse)?,
-        &ones,
-    )?;
+    let of_action = |(counts, old)| {
+        let totals = manager.matrix_times_vector(counts, &ones, &ones)?;
+        let kept =
+            manager.add_kronecker(&manager.zero(), old, &without_evidence(&totals)?, &ones)?;
+        manager.add_kronecker(&kept, counts, &manager.map(&totals, Real::inverse)?, &ones)
+    };
+    let transitions =
+        counts.transitions.iter().zip(&old.transitions).map(of_action).collect::<Result<_, _>>()?;
 
-    let totals =
-        counts.emissions.iter().try_fold(manager.zero(), |sum, part| manager.add(&sum, part))?;
+    // The last tag is the blank.
+    let by_label = &counts.tags[..counts.tags.len().saturating_sub(1)];
+    let totals = by_label.iter().try_fold(manager.zero(), |sum, part| manager.add(&sum, part))?;
     let unvisited = without_evidence(&totals)?;
-    let emissions = (counts.emissions.iter().zip(&old.emissions))
+    let tags = (by_label.iter().zip(&old.tags))
         .map(|(visits, old)| {
             let share = |visits: f64, total: f64| if total > 0.0 { visits / total } else { 0.0 };
             let learned = manager.zip(visits, &totals, Zero::Absorbing, share)?;
             manager.add(&learned, &manager.hadamard(old, &unvisited)?)
         })
+        .chain(old.tags.last().cloned().map(Ok))
         .collect::<Result<_, _>>()?;
-    Ok(Numbers { initial, transitions, emissions })
+    Ok(Numbers { initial, transitions, tags })
 }

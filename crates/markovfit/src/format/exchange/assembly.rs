@@ -170,7 +170,11 @@ impl Assembly {
 
 /// Checks a distribution and rescales rounded numbers, as for a learned model.
 pub(super) fn as_distribution(values: &mut [f64], part: ModelPart) -> Checked {
-    crate::model::normalise(values, part).map_err(|error| error.to_string())
+    let name = || match part {
+        ModelPart::Transitions(state) => format!("the transitions from state {state}"),
+        _ => "the initial probabilities".to_owned(),
+    };
+    crate::model::normalise(values, part, name).map_err(|error| error.to_string())
 }
 
 /// Sets a reward, in a list that leaves out trailing zeros.

@@ -137,8 +137,12 @@ impl<'t> Header<'t> {
                 free.iter().copied().filter(|&k| options.observable.contains(&names[k])).collect();
             observed = match label {
                 Some(label) => vec![label],
-                None if !declared.is_empty() => declared,
-                None if free.len() == 1 => {
+                None if !declared.is_empty()
+                    && options.dimensions.is_none_or(|size| size == declared.len()) =>
+                {
+                    declared
+                }
+                None if free.len() == options.dimensions.unwrap_or(1) => {
                     is_guessed = true;
                     free
                 }

@@ -24,8 +24,10 @@ pub struct TableOptions {
     pub state_column: Option<String>,
     /// The columns of the observation.
     pub observe: Vec<String>,
-    /// Names that a PRISM model declares. If `observe` is empty, columns with these are observed.
+    /// Names that the model declares. If `observe` is empty, columns with these are observed.
     pub observable: Vec<String>,
+    /// The dimensions of a model of numbers. If that many columns are left, they are observed.
+    pub dimensions: Option<usize>,
     /// Whether the observations are numbers or labels. With `None` they are labels, and a column
     /// that only seems to hold numbers is refused.
     pub numeric: Option<bool>,

@@ -1,14 +1,20 @@
-//! The EM loop.
+//! Learning: its options and results.
+
+mod active;
+mod alergia;
+mod em;
+mod race;
+mod search;
 
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-use crate::engine::Run;
-use crate::workers::Workers;
-use crate::{Engine, Error, Model, NodeCounts, Result, Traces};
+pub use active::{ActiveOptions, Scheduler, System, learn_actively};
+pub use alergia::alergia;
+use em::{Candidate, Session};
+pub use search::{Search, SizeTried, search};
 
-/// The relative fall in log-likelihood that rounding can explain.
-const ROUNDING: f64 = 1e-8;
+use crate::{Constraints, Engine, Error, Model, NodeCounts, Result, Traces};
 
 crate::names::named_enum! {
     /// A way to learn.
@@ -17,6 +23,8 @@ crate::names::named_enum! {
         /// Textbook Baum-Welch, update for update.
         #[default]
         Em = "em",
+        /// Merging the states of the prefix tree; IOAlergia for traces with actions.
+        Alergia = "alergia",
     }
 }
 
@@ -56,6 +64,8 @@ pub struct LearnOptions {
     pub iterations: Option<usize>,
     /// Begin no update after this much time.
     pub time: Option<Duration>,
+    /// What learning may not change.
+    pub constraints: Constraints,
 }
 
 impl Default for LearnOptions {
@@ -66,6 +76,7 @@ impl Default for LearnOptions {
             epsilon: 0.01,
             iterations: None,
             time: None,
+            constraints: Constraints::default(),
         }
     }
 }
@@ -109,6 +120,14 @@ pub struct Fit {
     pub nodes: Option<NodeCounts>,
     /// The time of the whole call.
     pub duration: Duration,
+    /// The starts that were tried.
+    pub starts: usize,
+    /// Those of them that broke down and were dropped.
+    pub broken_starts: usize,
+    /// The sizes that were tried, if the size was searched for.
+    pub sizes: Vec<SizeTried>,
+    /// The log-likelihood of the traces that were held out, if any.
+    pub held_out: Option<f64>,
 }
 
 impl LearnOptions {
@@ -137,39 +156,14 @@ pub fn learn(
     options: &LearnOptions,
     observer: &mut dyn Observer,
 ) -> Result<Fit> {
+    if options.method == Method::Alergia {
+        return Err(Error::Request("Alergia finds its own states, and takes no start".into()));
+    }
     let begun = Instant::now();
-    if options.epsilon.is_nan() || options.epsilon < 0.0 {
-        return Err(Error::Request(format!("epsilon must be 0 or more, not {}", options.epsilon)));
-    }
-    let (encoded, workers) = (traces.encode(start)?, Workers::new(options.compute.threads));
-    let mut run = Run::new(options.compute.engine, start, &encoded, &workers)?;
-    let mut history: Vec<Iteration> = Vec::new();
-    let (stopped, log_likelihood) = loop {
-        let interrupted = observer.interrupted().then_some(Stopped::Interrupted);
-        if let Some(stopped) =
-            interrupted.or_else(|| options.reason_to_stop(&history, begun.elapsed()))
-        {
-            break (stopped, run.log_likelihood()?);
-        }
-        let update_begun = Instant::now();
-        let log_likelihood = run.expect()?;
-        check_rise(&history, log_likelihood, traces)?;
-        if observer.interrupted() {
-            break (Stopped::Interrupted, log_likelihood);
-        }
-        run.maximise()?;
-        history.push(Iteration { log_likelihood, duration: update_begun.elapsed() });
-        observer.updated(&history);
-    };
-    let (model, engine, nodes) = (run.model(), run.engine(), run.nodes());
-    Ok(Fit { model, log_likelihood, history, stopped, engine, nodes, duration: begun.elapsed() })
-}
-
-fn check_rise(history: &[Iteration], after: f64, traces: &Traces) -> Result<()> {
-    let Some(&Iteration { log_likelihood: before, .. }) = history.last() else { return Ok(()) };
-    // Even a trace of probability 1 has a rounding error at each step.
-    if after >= before || before - after <= ROUNDING * (before.abs() + traces.observations()) {
-        return Ok(());
-    }
-    Err(Error::LikelihoodFell { before, after })
+    let tied = options.constraints.apply(start)?;
+    let start = tied.as_ref().unwrap_or(start);
+    let mut candidate = Candidate::new(std::borrow::Cow::Borrowed(start));
+    let session = Session::new(traces, start, options, begun)?;
+    session.advance(&mut candidate, usize::MAX, observer)?;
+    Ok(session.finish(candidate))
 }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::text::Text;
 use crate::error::quoted;
+use crate::format::text::Text;
 use crate::{Error, Result};
 
 /// Reads the literals on one line of a file.
@@ -48,17 +48,37 @@ impl<'a> Literal<'a> {
     }
 
     /// Reads a list, with `item` for each element.
-    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        self.expect("[")?;
+    pub fn list<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.items(["[", "]"], item)
+    }
+
+    fn items<T>(
+        &mut self,
+        [open, close]: [&str; 2],
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.expect(open)?;
         let mut items = Vec::new();
-        while !self.take("]") {
+        while !self.take(close) {
             items.push(item(self)?);
             if !self.take(",") {
-                self.expect("]")?;
+                self.expect(close)?;
                 break;
             }
         }
         Ok(items)
+    }
+
+    /// Reads a dictionary from strings to numbers.
+    pub fn dictionary(&mut self) -> Result<Vec<(Cow<'a, str>, f64)>> {
+        self.items(["{", "}"], |literal| {
+            Ok((literal.label()?, literal.expect(":").and_then(|()| literal.number())?))
+        })
+    }
+
+    /// Whether a list comes next.
+    pub fn sees_list(&self) -> bool {
+        self.rest.trim_start().starts_with('[')
     }
 
     /// Reads a value, which NumPy 2 may have wrapped as in `np.float64(0.5)`.
@@ -87,6 +107,7 @@ impl<'a> Literal<'a> {
     }
 
     pub fn number(&mut self) -> Result<f64> {
+        self.rest = self.rest.trim_start();
         self.scalar(|literal| literal.text.number(literal.bare_word("a number")?))
     }
 

@@ -1,0 +1,20 @@
+"""Times Jajapy on a start and a set in its own files. It runs apart, since it needs NumPy 1."""
+
+import json
+import sys
+import time
+
+import jajapy
+
+
+def main(kind: str, start: str, traces: str) -> None:
+    model, training_set = getattr(jajapy, f"load{kind}")(start), jajapy.loadSet(traces)
+    begun = time.perf_counter()
+    options = {"verbose": 0, "return_data": True, "stormpy_output": False, "processes": 1}
+    _, data = jajapy.BW().fit(training_set, model, max_it=1, **options)
+    seconds = (time.perf_counter() - begun) / data["learning_rounds"]
+    print(json.dumps([seconds, float(data["training_set_loglikelihood"])]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

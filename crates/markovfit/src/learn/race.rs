@@ -1,0 +1,116 @@
+//! Several starts at once, of which the poorer half is dropped after each round.
+
+use std::borrow::Cow;
+
+use super::em::{Candidate, Session};
+use super::{Fit, Observer, Stopped};
+use crate::{Error, Model, Result};
+
+/// The updates in the first round. Each later round doubles the total.
+const FIRST_ROUND: usize = 10;
+/// A variance at its floor is taken for real if at least this many observations support it.
+const FEWEST_OBSERVATIONS: f64 = 5.0;
+
+impl Session<'_> {
+    /// Whether a state has shrunk onto a few observations, which buys likelihood and explains nothing.
+    fn has_collapsed(&self, model: &Model) -> Result<bool> {
+        let states = self.update.collapsed_states(model);
+        if states.is_empty() {
+            return Ok(false);
+        }
+        let counts = self.counts(model)?;
+        Ok(states.into_iter().any(|state| {
+            counts.moments[state][0] < FEWEST_OBSERVATIONS + model.labels().len() as f64
+        }))
+    }
+
+    /// The best fit from the starts, which are made only as they are needed.
+    pub fn race(
+        &self,
+        starts: impl Iterator<Item = Result<Model>>,
+        observer: &mut dyn Observer,
+    ) -> Result<Fit> {
+        let mut race = Race {
+            session: self,
+            sound: Vec::new(),
+            collapsed: None,
+            failure: None,
+            broken: 0,
+            is_cut_short: false,
+        };
+        let (mut tried, mut pause) = (0, FIRST_ROUND);
+        for start in starts {
+            race.run(Candidate::new(Cow::Owned(start?)), pause, observer)?;
+            tried += 1;
+            if race.is_cut_short {
+                break;
+            }
+        }
+        while race.sound.iter().any(|candidate| candidate.stopped.is_none()) {
+            race.sound.sort_by(|a, b| b.log_likelihood.total_cmp(&a.log_likelihood));
+            let mut field = std::mem::take(&mut race.sound);
+            let kept = if race.is_cut_short { 1 } else { field.len().div_ceil(2).max(2) };
+            pause = if kept > 2 { 2 * pause } else { usize::MAX };
+            // One that breaks down makes room for the next best.
+            for candidate in field.drain(..) {
+                if race.sound.len() < kept {
+                    race.run(candidate, pause, observer)?;
+                }
+            }
+        }
+        // Of equals, the first is taken.
+        let best = race
+            .sound
+            .into_iter()
+            .rev()
+            .max_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood));
+        let Some(mut best) = best.or(race.collapsed) else {
+            return Err(race.failure.expect("there was a start"));
+        };
+        self.advance(&mut best, usize::MAX, observer)?;
+        if race.is_cut_short {
+            best.stopped =
+                Some(if observer.interrupted() { Stopped::Interrupted } else { Stopped::Time });
+        }
+        Ok(Fit { starts: tried, broken_starts: race.broken, ..self.finish(best) })
+    }
+}
+
+struct Race<'s> {
+    session: &'s Session<'s>,
+    sound: Vec<Candidate<'static>>,
+    /// The best of those with a collapsed state, in case no other is left.
+    collapsed: Option<Candidate<'static>>,
+    failure: Option<Error>,
+    broken: usize,
+    is_cut_short: bool,
+}
+
+impl Race<'_> {
+    fn run(
+        &mut self,
+        mut candidate: Candidate<'static>,
+        pause: usize,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let outcome = self.session.advance(&mut candidate, pause, observer);
+        self.is_cut_short |=
+            matches!(candidate.stopped, Some(Stopped::Time | Stopped::Interrupted));
+        match outcome {
+            Ok(()) if !self.session.has_collapsed(&candidate.model)? => {
+                self.sound.push(candidate);
+                return Ok(());
+            }
+            Ok(())
+                if self
+                    .collapsed
+                    .as_ref()
+                    .is_some_and(|best| best.log_likelihood >= candidate.log_likelihood) => {}
+            Ok(()) => self.collapsed = Some(candidate),
+            Err(error @ Error::LikelihoodFell { .. }) => self.failure = Some(error),
+            Err(error) => return Err(error),
+        }
+        self.broken += 1;
+        Ok(())
+    }
+}

@@ -1,0 +1,326 @@
+//! Learning from whatever is given: the choice of kind, starts and size.
+
+use std::ops::RangeInclusive;
+use std::time::Instant;
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::em::Session;
+use super::{Fit, LearnOptions, Method, Observer, Stopped, alergia, learn};
+use crate::start::{Starts, split, with_end_event};
+use crate::{
+    Covariance, Error, Init, Kind, MISSING, Model, Observation, Result, Traces, random,
+    reinitialise,
+};
+
+/// A parameter is in use if its outcome is expected more often than this.
+const LEAST_USE: f64 = 0.5;
+/// The search for a size ends after this many in a row have not been better.
+const PATIENCE: usize = 2;
+
+/// What is given about the model to learn. Whatever is not is chosen from the traces.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// The start; with one, `kind` and `states` are not used.
+    pub start: Option<Model>,
+    /// What to take from the start, or Alergia's model instead of one.
+    pub init: Init,
+    /// By default an MDP for traces with actions, a CTMC for timed ones, and otherwise a chain.
+    pub kind: Option<Kind>,
+    /// The sizes to try, of which the best by BIC is kept.
+    pub states: Option<RangeInclusive<usize>>,
+    /// For a Gaussian.
+    pub covariance: Covariance,
+    /// Whether the end of a trace is an event, so that the model learns when traces stop.
+    pub end_event: bool,
+    /// The number of starts for each size. By default from 3 to 16 by their cost, and 1 with a start.
+    pub restarts: Option<usize>,
+    /// The level of Alergia's tests. A smaller one merges more.
+    pub significance: f64,
+    /// Of all random choices.
+    pub seed: u64,
+    /// Traces to score each size on, which take no part in learning.
+    pub test: Option<Traces>,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        let (start, init, kind, states, covariance, end_event, restarts, test) = Default::default();
+        Self {
+            start,
+            init,
+            kind,
+            states,
+            covariance,
+            end_event,
+            restarts,
+            significance: 0.05,
+            seed: crate::DEFAULT_SEED,
+            test,
+        }
+    }
+}
+
+/// The best fit with one number of states.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SizeTried {
+    /// That number.
+    pub states: usize,
+    /// Of the traces learned from.
+    pub log_likelihood: f64,
+    /// The free parameters whose outcomes the traces are expected to hold.
+    pub parameters: usize,
+    /// Those times the logarithm of the number of observations, less twice the log-likelihood.
+    pub bic: f64,
+    /// The log-likelihood of the test traces, if there are any.
+    pub held_out: Option<f64>,
+}
+
+/// Learns a model, from several starts unless one is given.
+pub fn search(
+    traces: &Traces,
+    search: &Search,
+    options: &LearnOptions,
+    observer: &mut dyn Observer,
+) -> Result<Fit> {
+    let seeker = Seeker { traces, search, options, begun: Instant::now() };
+    if search.restarts == Some(0) {
+        return Err(Error::Request("there must be at least one start".into()));
+    }
+    let mut fit = match &search.start {
+        Some(start) => seeker.with_start(start, observer)?,
+        None if options.method == Method::Alergia || search.init == Init::Alergia => {
+            seeker.with_alergia(observer)?
+        }
+        None => seeker.with_sizes(observer)?,
+    };
+    fit.held_out = seeker.held_out(&fit.model)?;
+    Ok(Fit { duration: seeker.begun.elapsed(), ..fit })
+}
+
+struct Seeker<'a> {
+    traces: &'a Traces,
+    search: &'a Search,
+    options: &'a LearnOptions,
+    begun: Instant,
+}
+
+impl Seeker<'_> {
+    fn kind(&self) -> Result<Kind> {
+        let columns = self.traces.columns();
+        match (self.search.kind, !columns.actions.rows.is_empty(), !columns.times.is_empty()) {
+            (Some(kind), ..) => Ok(kind),
+            _ if !columns.values.is_empty() => Err(self.traces.general(
+                "the traces hold numbers; say with --kind whether they are gaussian or poisson",
+            )),
+            (None, true, true) => Err(self.traces.general(
+                "the traces have both actions and times; choose with --kind between mdp and ctmc",
+            )),
+            (None, true, false) => Ok(Kind::Mdp),
+            (None, false, true) => Ok(Kind::Ctmc),
+            (None, false, false) => Ok(Kind::Chain),
+        }
+    }
+
+    fn held_out(&self, model: &Model) -> Result<Option<f64>> {
+        let total = |test: &Traces| {
+            let logs = crate::score(model, test, self.options.compute)?;
+            Ok(logs.iter().zip(test.counts()).map(|(log, &count)| log * count as f64).sum())
+        };
+        self.search.test.as_ref().map(total).transpose()
+    }
+
+    /// A start with the end event and the constraints that were asked for.
+    fn prepared(&self, start: Model) -> Result<Model> {
+        let start = if self.search.end_event { with_end_event(start, self.traces)? } else { start };
+        Ok(self.options.constraints.apply(&start)?.unwrap_or(start))
+    }
+
+    /// A session for models like this one, after checking that the test traces fit it too.
+    fn session(&self, example: &Model) -> Result<Session<'_>> {
+        self.search.test.iter().try_for_each(|test| {
+            test.encode(example, crate::traces::Purpose::Likelihood).map(drop)
+        })?;
+        Session::new(self.traces, example, self.options, self.begun)
+    }
+
+    fn with_start(&self, given: &Model, observer: &mut dyn Observer) -> Result<Fit> {
+        let Search { init, restarts, seed, end_event, .. } = *self.search;
+        let count = restarts.unwrap_or(1);
+        if count > 1 && init == Init::Keep {
+            return Err(Error::Request(
+                "restarts from one start would all be the same; choose a random --init".into(),
+            ));
+        }
+        let start = |number: usize| {
+            self.prepared(reinitialise(
+                given.clone(),
+                init,
+                seed.wrapping_add((number as u64) << 32),
+            )?)
+        };
+        if self.search.test.is_some() {
+            self.session(given)?;
+        }
+        match count {
+            1 if init == Init::Keep && !end_event => {
+                learn(self.traces, given, self.options, observer)
+            }
+            1 => learn(self.traces, &start(0)?, self.options, observer),
+            _ => self.session(&start(0)?)?.race((0..count).map(start), observer),
+        }
+    }
+
+    fn with_alergia(&self, observer: &mut dyn Observer) -> Result<Fit> {
+        let kind = self.kind()?;
+        if self.search.states.is_some() || !matches!(kind, Kind::Chain | Kind::Mdp) {
+            return Err(Error::Request(
+                "Alergia learns an mc or an mdp, and finds the number of states itself".into(),
+            ));
+        }
+        let model = alergia(self.traces, kind, self.search.significance, self.search.end_event)?;
+        if self.options.method != Method::Alergia {
+            return learn(self.traces, &model, self.options, observer);
+        }
+        let only_score =
+            LearnOptions { method: Method::Em, iterations: Some(0), ..self.options.clone() };
+        Ok(Fit { stopped: Stopped::Converged, ..learn(self.traces, &model, &only_score, &mut ())? })
+    }
+
+    fn with_sizes(&self, observer: &mut dyn Observer) -> Result<Fit> {
+        let kind = self.kind()?;
+        let starts = Starts::new(
+            self.traces,
+            kind,
+            self.search.covariance,
+            self.options.constraints.pseudocount > 0.0,
+        )?;
+        let fewest = starts.fewest_states();
+        let (first, last) = match &self.search.states {
+            Some(sizes) if sizes.is_empty() || *sizes.start() == 0 => {
+                return Err(Error::Request("the range of sizes holds no number of states".into()));
+            }
+            Some(sizes) => (fewest.clamp(*sizes.start(), *sizes.end()), *sizes.end()),
+            None => (fewest, 4 * fewest + 32),
+        };
+        if self.search.states.is_some() && last > first {
+            // A size that is too large is refused before any is learned.
+            starts.draw(last, 0, 1, &mut random::stream(self.search.seed, 0))?;
+        }
+        let (mut best, mut smaller): (Option<(Fit, f64)>, Option<Model>) = (None, None);
+        let (mut sizes, mut tried, mut broken, mut failures, mut states) =
+            (Vec::new(), 0, 0, 0, first);
+        let mut cut_short = None;
+        while states <= last && failures < PATIENCE && cut_short.is_none() {
+            let example = self.prepared(starts.draw(
+                states,
+                0,
+                1,
+                &mut random::stream(self.search.seed, 0),
+            )?)?;
+            let session = self.session(&example)?;
+            let fit =
+                session.race(self.starts_of_size(&starts, &example, smaller.as_ref()), observer)?;
+            cut_short =
+                matches!(fit.stopped, Stopped::Time | Stopped::Interrupted).then_some(fit.stopped);
+            (tried, broken, smaller) =
+                (tried + fit.starts, broken + fit.broken_starts, Some(fit.model.clone()));
+            let mut bic = 0.0;
+            if last > first {
+                let parameters =
+                    session.counts(&fit.model)?.parameters_above(&fit.model, LEAST_USE);
+                bic =
+                    parameters as f64 * self.traces.observations().ln() - 2.0 * fit.log_likelihood;
+                sizes.push(SizeTried {
+                    states,
+                    log_likelihood: fit.log_likelihood,
+                    parameters,
+                    bic,
+                    held_out: self.held_out(&fit.model)?,
+                });
+            }
+            // States that are never visited cost no parameter, and gain only what convergence left.
+            if best.as_ref().is_none_or(|best| bic < best.1 - 1.0) {
+                (best, failures) = (Some((fit, bic)), 0);
+            } else if self.search.states.is_none() {
+                failures += 1;
+            }
+            states += if self.search.states.is_some() {
+                1
+            } else {
+                1 + (states - first).max(states / 2) / 5
+            };
+        }
+        let (fit, _) = best.expect("a size was tried");
+        let is_numbered = !self.traces.columns().states.rows.is_empty()
+            || self.options.constraints.fixed.len() + self.options.constraints.tied.len() > 0;
+        let model = if is_numbered { fit.model } else { in_stable_order(&fit.model) };
+        Ok(Fit {
+            model,
+            stopped: cut_short.unwrap_or(fit.stopped),
+            starts: tried,
+            broken_starts: broken,
+            sizes,
+            ..fit
+        })
+    }
+
+    /// Random starts like `example`; half of them instead split a state of the `smaller` model, if any.
+    fn starts_of_size(
+        &self,
+        starts: &Starts,
+        example: &Model,
+        smaller: Option<&Model>,
+    ) -> impl Iterator<Item = Result<Model>> {
+        let (states, columns) = (example.states(), self.traces.columns());
+        let has_classes = example.kind().is_labelled() && !columns.labels.rows.contains(&MISSING);
+        let width = if has_classes { states.div_ceil(starts.fewest_states()) } else { states };
+        let count = self.search.restarts.unwrap_or(match columns.rows() * (width * width + 64) {
+            _ if width == 1 => 1,
+            ..200_000_000 => 16,
+            200_000_000..2_000_000_000 => 8,
+            _ => 3,
+        });
+        let mut rng = random::stream(self.search.seed, states as u64);
+        let smaller = smaller.filter(|_| columns.states.rows.is_empty());
+        let mut to_split = Vec::from_iter(0..smaller.map_or(0, Model::states));
+        to_split.shuffle(&mut rng);
+        let drawn = count - if smaller.is_some() { count / 2 } else { 0 };
+        (0..count).map(move |number| {
+            let rng = &mut random::stream(rng.random(), 0);
+            self.prepared(match smaller.filter(|_| number >= drawn) {
+                Some(smaller) => split(smaller, to_split[number % to_split.len()], states, rng),
+                None => starts.draw(states, number, drawn, rng)?,
+            })
+        })
+    }
+}
+
+/// The model with its states ordered by what they show, so that seeds that find the same model
+/// also number it alike.
+fn in_stable_order(model: &Model) -> Model {
+    let (emissions, jumps, sums) =
+        (model.emissions(), model.jump_probabilities(), model.transitions().row_sums());
+    let key = |state: usize| match model.observation() {
+        Observation::Labelling(labelling) => {
+            let next_label = |row: usize| {
+                jumps
+                    .row(row)
+                    .iter()
+                    .map(|(to, p)| p * f64::from(labelling[to as usize]))
+                    .sum::<f64>()
+            };
+            let stay = if model.kind() == Kind::Ctmc { 1.0 / sums[state] } else { 0.0 };
+            vec![labelling[state].into(), stay, model.rows_of(state).map(next_label).sum()]
+        }
+        Observation::Emissions(_) => {
+            vec![emissions.row(state).iter().map(|(label, p)| p * f64::from(label)).sum()]
+        }
+        numeric => numeric.means().expect("it is numeric")[state].clone(),
+    };
+    let (keys, mut order) =
+        (Vec::from_iter((0..model.states()).map(key)), Vec::from_iter(0..model.states()));
+    order.sort_by(|&a, &b| keys[a].partial_cmp(&keys[b]).expect("none is NaN"));
+    model.rearranged(&order, || 1.0)
+}
