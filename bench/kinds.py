@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from aalpy.learning_algs import run_Alergia
+
 from harness import Setting, Table, fastest, markovfit, require_equal, timed
 
 BENCH = Path(__file__).parent
@@ -51,46 +52,87 @@ def random_model(path: Path, kind: str, rng: np.random.Generator) -> Path:
 def updates(setting: Setting) -> None:
     if not (JAJAPY / "bin" / "pip").exists():
         subprocess.check_call([sys.executable, "-m", "venv", JAJAPY])
-    subprocess.check_call([JAJAPY / "bin" / "pip", "install", "--quiet", "jajapy==0.10.8", "numpy<2"])
+    subprocess.check_call(
+        [JAJAPY / "bin" / "pip", "install", "--quiet", "jajapy==0.10.8", "numpy<2"]
+    )
     rng = np.random.default_rng(setting.seed)
     start, traces = setting.scratch / "start.txt", setting.scratch / "set.txt"
     title = f"Milliseconds for an update of {STATES} states on 500 traces of 20, on one thread"
     table = Table(title, "Kind", "markovfit", "Jajapy", "Speed-up")
     for kind, name in KINDS:
         truth, guess = (random_model(setting.scratch / file, kind, rng) for file in ("a", "b"))
-        markovfit("simulate", truth, "--count", 500, "--length", 20, "--format", "jajapy", "-o", traces)
+        markovfit(
+            "simulate", truth, "--count", 500, "--length", 20, "--format", "jajapy", "-o", traces
+        )
         markovfit("convert", guess, "--format", "jajapy", "-o", start)
-        ours = fastest("learn", traces, "-m", start, "--method", "em", "-e", 0, "-i", UPDATES, "--threads", 1)
+        ours = fastest(
+            "learn", traces, "-m", start, "--method", "em", "-e", 0, "-i", UPDATES, "--threads", 1
+        )
         call = [JAJAPY / "bin" / "python", BENCH / "jajapy_peer.py", name, start, traces]
-        seconds, log_likelihood = json.loads(subprocess.check_output(list(map(str, call))).splitlines()[-1])
+        seconds, log_likelihood = json.loads(
+            subprocess.check_output(list(map(str, call))).splitlines()[-1]
+        )
         # Jajapy weighs a measurement by the mass of an interval, not by its density.
         if kind != "gaussian":
             require_equal(ours["history"][:1], [log_likelihood])
-        table.row(kind, 1e3 * ours["seconds"] / UPDATES, 1e3 * seconds, seconds * UPDATES / ours["seconds"])
+        table.row(
+            kind,
+            1e3 * ours["seconds"] / UPDATES,
+            1e3 * seconds,
+            seconds * UPDATES / ours["seconds"],
+        )
 
 
 def merging(setting: Setting) -> None:
     rng = np.random.default_rng(setting.seed)
-    columns = ("Method", "markovfit", "AALpy", "Speed-up", "Our states", "Its states", "True states")
+    columns = (
+        "Method",
+        "markovfit",
+        "AALpy",
+        "Speed-up",
+        "Our states",
+        "Its states",
+        "True states",
+    )
     table = Table("Seconds to merge 100,000 traces of 12 labels", *columns)
     file = setting.scratch / "traces.csv"
     for kind, method in (("mc", "Alergia"), ("mdp", "IOAlergia")):
         # Each row has one successor for each of three labels.
         rows = [
-            {"at": np.sort(rng.integers(2, size=3) * 3 + np.arange(3)), "values": rng.dirichlet([2] * 3)}
+            {
+                "at": np.sort(rng.integers(2, size=3) * 3 + np.arange(3)),
+                "values": rng.dirichlet([2] * 3),
+            }
             for _ in range(12 if kind == "mdp" else 6)
         ]
-        truth = write_model(setting.scratch / "truth", kind, list("xyz"), 6, transitions=rows, labelling=[0, 1, 2] * 2)
+        truth = write_model(
+            setting.scratch / "truth",
+            kind,
+            list("xyz"),
+            6,
+            transitions=rows,
+            labelling=[0, 1, 2] * 2,
+        )
         markovfit("simulate", truth, "--count", 100_000, "--length", 12, "-o", file)
         ours = fastest("learn", file, "--method", "alergia", "--alpha", 0.05, "--threads", 1)
         merge = partial(run_Alergia, read_for_aalpy(file), automaton_type=kind, eps=0.05)
         seconds, theirs = timed(merge)
-        table.row(method, ours["seconds"], seconds, seconds / ours["seconds"], ours["states"], len(theirs.states), 6)
+        table.row(
+            method,
+            ours["seconds"],
+            seconds,
+            seconds / ours["seconds"],
+            ours["states"],
+            len(theirs.states),
+            6,
+        )
 
 
 def read_for_aalpy(path: Path) -> list[list[object]]:
     traces = []
-    for _, group in groupby(csv.DictReader(path.read_text().splitlines()), lambda row: row["trace"]):
+    for _, group in groupby(
+        csv.DictReader(path.read_text().splitlines()), lambda row: row["trace"]
+    ):
         rows = list(group)
         trace: list[object] = [row["label"] for row in rows]
         if "action" in rows[0]:

@@ -44,7 +44,9 @@ def test_we_equal_hmmlearn(tmp_path, kind, engine):
 
     start, traces, learned = tmp_path / "start.json", tmp_path / "t.csv", tmp_path / "out.json"
     header = {"format": "markovfit", "version": 1, "states": STATES, "labels": list("xyz")}
-    start.write_text(json.dumps({**header, "kind": "poisson" if kind == "poisson" else "gaussian", **numbers()}))
+    start.write_text(
+        json.dumps({**header, "kind": "poisson" if kind == "poisson" else "gaussian", **numbers()})
+    )
     table = np.column_stack([np.repeat(range(len(LENGTHS)), LENGTHS), rows])
     np.savetxt(traces, table, delimiter=",", header="trace,x,y,z", comments="")
 
