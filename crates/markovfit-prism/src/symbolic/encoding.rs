@@ -1,12 +1,13 @@
 //! Variables as bit fields of a diagram's index, and expressions as diagrams.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use markovfit_dd::{Axis, Diagram, Exact, Full, Manager, Shape, Zero};
 
 use crate::expr::{Form, Op};
-use crate::{Expr, Variable};
+use crate::{Expr, Program, Variable};
 
 /// A function of the state, or of a pair of states. A set has the values 0 and 1.
 pub(super) type Function = Diagram<Exact>;
@@ -28,8 +29,21 @@ pub(super) struct Encoding<'p> {
     pub one: Function,
 }
 
+/// All values of a variable that starts at a constant and is only ever assigned constants.
+fn assigned_constants(program: &Program, variable: usize) -> Option<BTreeSet<i64>> {
+    let commands = program.groups.iter().flat_map(|group| &group.commands);
+    let assignments =
+        commands.flat_map(|command| &command.updates).flat_map(|update| &update.assignments);
+    let constants = assignments.filter(|(target, _)| *target == variable).map(|(_, expr)| {
+        if let Form::Value(value) = expr.form() { Some(*value as i64) } else { None }
+    });
+    let initial = program.init.is_none().then(|| program.variables[variable].initial.into());
+    [initial].into_iter().chain(constants).collect()
+}
+
 impl<'p> Encoding<'p> {
-    pub fn new(variables: &'p [Variable], order: &[usize], capacity: usize) -> Result<Self, Full> {
+    pub fn new(program: &'p Program, order: &[usize], capacity: usize) -> Result<Self, Full> {
+        let variables = &program.variables[..];
         let (mut fields, mut bits) = (vec![0..0; variables.len()], 0);
         for &variable in order {
             fields[variable] = bits..bits + variables[variable].bits();
@@ -40,9 +54,13 @@ impl<'p> Encoding<'p> {
         let mut encoding =
             Self { manager, variables, fields, values: Vec::new(), unchanged: Vec::new(), one };
         for (number, variable) in variables.iter().enumerate() {
-            // Codes past the range occur in no state; repeating the greatest value adds no terminals.
+            // A code that occurs in no state repeats a value that does, which adds no terminals.
+            let occurring = assigned_constants(program, number);
             let value = |code: u64| {
-                Exact((f64::from(variable.low) + code as f64).min(variable.high.into()))
+                let value = (i64::from(variable.low) + code as i64).min(variable.high.into());
+                let below =
+                    occurring.as_ref().and_then(|values| values.range(..=value).next_back());
+                Exact(*below.unwrap_or(&value) as f64)
             };
             encoding.values.push(encoding.manager.table(
                 Axis::Row,

@@ -86,7 +86,7 @@ impl Program {
             // A hub that selects what the others do belongs at the top after all. Then the
             // transitions alone outgrow this budget.
             let trial = || {
-                let encoding = Encoding::new(&self.variables, &order, CAPACITIES[0])?;
+                let encoding = Encoding::new(self, &order, CAPACITIES[0])?;
                 encoding.manager.set_budget(Some(TRIAL_STEPS));
                 Ok(Reached::new(self, encoding, false)?.size()?)
             };
@@ -157,10 +157,7 @@ impl Program {
         self.check_fits_diagrams()?;
         let order = Vec::from_iter(0..self.variables.len());
         for capacity in CAPACITIES {
-            match Encoding::new(&self.variables, &order, capacity)
-                .map_err(Failure::from)
-                .and_then(&mut work)
-            {
+            match Encoding::new(self, &order, capacity).map_err(Failure::from).and_then(&mut work) {
                 Ok(result) => return Ok(result),
                 Err(Failure::Invalid(error)) => return Err(error),
                 Err(Failure::Full) => {}
