@@ -2,10 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use crate::{Dynamics, Error, Kind, MISSING, Matrix, Model, Observation, Result, Traces};
 
 const NONE: u32 = u32::MAX;
+const ENDED: u64 = u64::MAX;
 
 /// A prefix, and the step that leads to it from its parent.
 #[derive(Clone, Copy)]
@@ -22,13 +24,23 @@ struct Node {
     ends: f64,
 }
 
+/// The rest of a trace, and the action and label that it took last.
+struct Cursor {
+    step: u64,
+    rows: Range<usize>,
+    count: f64,
+    ends: bool,
+}
+
 /// Node 0 comes before the first labels.
 #[derive(Clone)]
 struct Tree(Vec<Node>);
 
 impl Tree {
+    /// Splits the traces by their next step, again and again. Siblings then lie side by side, and a
+    /// branch's nodes close together.
     fn new(traces: &Traces, with_actions: bool) -> Result<Self> {
-        let columns = traces.columns();
+        let (labels, actions) = (&traces.columns().labels.rows, &traces.columns().actions.rows);
         let root = Node {
             action: 0,
             label: NONE,
@@ -39,28 +51,50 @@ impl Tree {
             count: 0.0,
             ends: 0.0,
         };
-        let mut tree = Self(vec![root]);
-        for (entry, &count) in traces.counts().iter().enumerate() {
-            let (mut node, mut action) = (0, 0);
-            for row in traces.steps(entry) {
-                let label = columns.labels.rows[row];
-                if label == MISSING || action == MISSING {
-                    return Err(traces.fault_at_row(
-                        row,
-                        "Alergia needs the label and the action before it".into(),
-                    ));
-                }
-                node = tree.child(node, action, label).unwrap_or_else(|| {
-                    let (target, depth) = (tree.0.len() as u32, tree.0[node as usize].depth + 1);
-                    tree.0.push(Node { action, label, depth, target, ..root });
-                    tree.attach(target, node);
-                    target
-                });
-                tree.0[node as usize].count += count as f64;
-                action = if with_actions { columns.actions.rows[row] } else { 0 };
+        let cursor = |entry: usize| {
+            let (rows, count) = (traces.steps(entry), traces.counts()[entry] as f64);
+            Cursor { step: 0, rows, count, ends: !traces.is_censored(entry) }
+        };
+        let (mut tree, mut cursors) =
+            (Self(vec![root]), Vec::from_iter((0..traces.len()).map(cursor)));
+        let mut pending = vec![(0, 0..cursors.len())];
+        while let Some((parent, range)) = pending.pop() {
+            let (mut start, own) = (range.start, &mut cursors[range]);
+            for cursor in own.iter_mut() {
+                cursor.step = match cursor.rows.next() {
+                    None => ENDED,
+                    Some(row) => {
+                        let action = if with_actions && parent != 0 { actions[row - 1] } else { 0 };
+                        if labels[row] == MISSING || action == MISSING {
+                            let cause = "Alergia needs the label and the action before it";
+                            return Err(traces.fault_at_row(row, cause.into()));
+                        }
+                        u64::from(action) << 32 | u64::from(labels[row])
+                    }
+                };
             }
-            tree.0[node as usize].ends +=
-                if traces.is_censored(entry) { 0.0 } else { count as f64 };
+            own.sort_unstable_by_key(|cursor| cursor.step);
+            for alike in own.chunk_by(|a, b| a.step == b.step) {
+                let (step, target) = (alike[0].step, tree.0.len() as u32);
+                if step == ENDED {
+                    tree.0[parent as usize].ends =
+                        alike.iter().filter(|cursor| cursor.ends).map(|cursor| cursor.count).sum();
+                    break;
+                }
+                let (count, depth) =
+                    (alike.iter().map(|cursor| cursor.count).sum(), tree.node(parent).depth + 1);
+                tree.0.push(Node {
+                    action: (step >> 32) as u32,
+                    label: step as u32,
+                    depth,
+                    target,
+                    count,
+                    ..root
+                });
+                tree.attach(target, parent);
+                pending.push((target, start..start + alike.len()));
+                start += alike.len();
+            }
         }
         Ok(tree)
     }
@@ -153,6 +187,16 @@ impl Test {
 /// Learns a chain, or an MDP by IOAlergia, in which a state has at most one successor for each label
 /// and action. `significance` is the level of the tests; a smaller one merges more.
 pub fn alergia(traces: &Traces, kind: Kind, significance: f64, end_event: bool) -> Result<Model> {
+    Ok(merge_states(traces, kind, significance, end_event)?.0)
+}
+
+/// The model and its log-likelihood. Each trace has one path, so the merged counts give that.
+pub(super) fn merge_states(
+    traces: &Traces,
+    kind: Kind,
+    significance: f64,
+    end_event: bool,
+) -> Result<(Model, f64)> {
     let (columns, is_mdp) = (traces.columns(), kind == Kind::Mdp);
     if !(significance > 0.0 && significance <= 2.0) {
         return Err(Error::Request(format!(
@@ -218,11 +262,22 @@ pub fn alergia(traces: &Traces, kind: Kind, significance: f64, end_event: bool) 
     let (mut initial, mut transitions, mut stops) =
         (vec![0.0; kept.len()], Matrix::with_columns(kept.len()), Vec::new());
     row(0, 0).into_iter().for_each(|(state, p)| initial[state as usize] += p);
+    let weighed =
+        |count: f64, total: f64| if count > 0.0 { count * (count / total).ln() } else { 0.0 };
+    let of_steps = |parent: u32| -> f64 {
+        let steps = tree.children(parent).map(|child| tree.node(child));
+        steps.map(|step| weighed(step.count, tree.taken(parent, step.action))).sum()
+    };
+    let mut log_likelihood = of_steps(0);
     for (state, &node) in (0..).zip(&kept) {
         let (onward, ends) = (
             tree.children(node).map(|child| tree.node(child).count).sum::<f64>(),
             tree.node(node).ends,
         );
+        log_likelihood += of_steps(node);
+        if end_event {
+            log_likelihood += weighed(ends, ends + onward) + weighed(onward, ends + onward);
+        }
         stops.push(if ends > 0.0 { ends / (ends + onward) } else { 0.0 });
         for action in 0..actions.len().max(1) as u32 {
             transitions.push_row(if onward > 0.0 { row(node, action) } else { vec![(state, 1.0)] });
@@ -233,5 +288,5 @@ pub fn alergia(traces: &Traces, kind: Kind, significance: f64, end_event: bool) 
     let dynamics = if is_mdp { Dynamics::Actions(actions) } else { Dynamics::Steps };
     let model =
         Model::with_dynamics(dynamics, initial, transitions, traces.labels().to_vec(), labelling)?;
-    if end_event { model.with_stops(stops) } else { Ok(model) }
+    Ok((if end_event { model.with_stops(stops)? } else { model }, log_likelihood))
 }

@@ -6,8 +6,9 @@ use std::time::Instant;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
+use super::alergia::merge_states;
 use super::em::Session;
-use super::{Fit, LearnOptions, Method, Observer, Stopped, alergia, learn};
+use super::{Fit, LearnOptions, Method, Observer, Stopped, learn};
 use crate::start::{Starts, split, with_end_event};
 use crate::{
     Covariance, Error, Init, Kind, MISSING, Model, Observation, Result, Traces, random,
@@ -179,13 +180,24 @@ impl Seeker<'_> {
                 "Alergia learns an mc or an mdp, and finds the number of states itself".into(),
             ));
         }
-        let model = alergia(self.traces, kind, self.search.significance, self.search.end_event)?;
+        let (model, log_likelihood) =
+            merge_states(self.traces, kind, self.search.significance, self.search.end_event)?;
         if self.options.method != Method::Alergia {
             return learn(self.traces, &model, self.options, observer);
         }
-        let only_score =
-            LearnOptions { method: Method::Em, iterations: Some(0), ..self.options.clone() };
-        Ok(Fit { stopped: Stopped::Converged, ..learn(self.traces, &model, &only_score, &mut ())? })
+        Ok(Fit {
+            model,
+            log_likelihood,
+            history: Vec::new(),
+            stopped: Stopped::Converged,
+            engine: crate::Engine::Explicit,
+            nodes: None,
+            duration: self.begun.elapsed(),
+            starts: 1,
+            broken_starts: 0,
+            sizes: Vec::new(),
+            held_out: None,
+        })
     }
 
     fn with_sizes(&self, observer: &mut dyn Observer) -> Result<Fit> {
