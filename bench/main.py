@@ -7,6 +7,7 @@ from pathlib import Path
 
 import building
 import checking
+import estimation
 import hmm_updates
 import kinds
 import leader_election
@@ -22,6 +23,7 @@ SUITES = {
     "build": building.run,
     "thesis": thesis.run,
     "check": checking.run,
+    "estimate": estimation.run,
 }
 
 

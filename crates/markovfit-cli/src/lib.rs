@@ -11,7 +11,7 @@ use std::io::{self, Write};
 
 use clap::{Parser, Subcommand};
 
-use commands::{check, convert, decode, info, learn, predict, score, simulate};
+use commands::{check, convert, decode, estimate, info, learn, predict, score, simulate};
 use options::Common;
 
 /// Learn Markov models from traces.
@@ -28,6 +28,8 @@ struct Call {
 enum Command {
     /// Fit a model to traces
     Learn(Box<learn::Arguments>),
+    /// Fit the undefined constants of a PRISM model to traces
+    Estimate(estimate::Arguments),
     /// Give the log-likelihood of traces, in all and each
     Score(input::ModelAndTraces),
     /// Give the most likely hidden states
@@ -88,6 +90,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     };
     let outcome = match command {
         Command::Learn(arguments) => learn::run(*arguments, &common),
+        Command::Estimate(arguments) => estimate::run(arguments, &common),
         Command::Score(arguments) => score::run(arguments, &common),
         Command::Decode(arguments) => decode::run(arguments, &common),
         Command::Predict(arguments) => predict::run(arguments, &common),

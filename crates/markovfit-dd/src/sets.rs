@@ -86,6 +86,32 @@ impl<N: Number> Manager<N> {
         })
     }
 
+    /// A vector's value at the index with these bits.
+    pub fn value_at(&self, vector: &Diagram<N>, bits: &[bool]) -> N {
+        self.with(|scope| {
+            let half = |edge, (bit, &is_one): (u32, &bool)| {
+                scope.halves(edge, 2 * bit)[usize::from(is_one)]
+            };
+            let terminal = (0..).zip(bits).fold(scope.edge(vector), half);
+            scope.values(terminal).first().copied().unwrap_or(N::ZERO)
+        })
+    }
+
+    /// The set whose only member has these index bits.
+    pub fn singleton(&self, bits: &[bool]) -> Result<Diagram<N>, Full> {
+        let one = self.constant_vector(N::ONE)?;
+        self.with(|scope| {
+            let mut below = scope.own(scope.edge(&one));
+            for (bit, &is_one) in bits.iter().enumerate().rev() {
+                below = scope.node(
+                    2 * bit as u32,
+                    if is_one { [scope.zero(), below] } else { [below, scope.zero()] },
+                )?;
+            }
+            Ok(scope.finish(below))
+        })
+    }
+
     /// The vector that gives the members of `set`, in ascending order, these values.
     pub fn vector_over(&self, set: &Diagram<N>, values: &[N]) -> Result<Diagram<N>, Full> {
         self.with(|scope| {

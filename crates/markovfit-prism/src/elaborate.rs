@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::program::{Command, Definition, Group, RewardItem, Update};
+use crate::program::{Command, Definition, Group, OpenConstant, RewardItem, Update};
 use crate::resolve::Resolver;
 use crate::syntax::{self, Domain, File, Module, Name};
 use crate::system::{Actions, compose};
@@ -109,7 +109,15 @@ pub(crate) fn elaborate<'a>(
         .iter()
         .map(|constant| constant.name)
         .chain(file.formulas.iter().map(|formula| formula.0));
+    let open = |Name { text, at }| OpenConstant {
+        name: text.to_owned(),
+        end: at + text.len(),
+        given: constants.take(text).map(String::from),
+    };
+    let undefined = file.constants.iter().filter(|constant| constant.value.is_none());
     Ok(Program {
+        open_constants: undefined.map(|constant| open(constant.name)).collect(),
+        is_skeleton: false,
         source: source.clone(),
         model_type: file.model_type.unwrap_or(ModelType::Mdp),
         names: resolver.all_names(definitions.chain(declared))?,
@@ -234,7 +242,7 @@ fn command<'a>(
             }
             assignments.push((number, resolver.typed(ast, ty, "the variable's new value")?));
         }
-        updates.push(Update { weight, assignments });
+        updates.push(Update { weight, atom: None, assignments });
     }
     Ok(Command { at: command.action.at, guard, updates })
 }

@@ -113,8 +113,8 @@ pub(crate) enum Form {
     Value(f64),
     Variable(usize),
     /// An undefined real constant.
-    Parameter(#[expect(dead_code, reason = "no builder takes parameters")] usize),
-    /// A label or operator of a property.
+    Parameter(usize),
+    /// A label or operator of a property, or an input of a template's atom.
     Operand(usize),
     /// Never `Implies`, which is rewritten.
     Apply(Op, Vec<Expr>),

@@ -29,6 +29,7 @@ mod space;
 mod symbolic;
 mod syntax;
 mod system;
+mod template;
 
 pub use constants::Constants;
 pub use explicit::{Explored, Valuations};
@@ -42,4 +43,5 @@ pub use property::{
 pub use simulator::{Observable, Simulator, Step, Walk};
 pub use source::{Error, ErrorKind, Result, Source};
 pub use space::{Label, ModelType, Rewards, StateSpace};
-pub use symbolic::{Diagrams, Size};
+pub use symbolic::{Diagrams, Part, Size, TemplateDiagrams};
+pub use template::{Derived, Edge, Listing, Template, Terms};

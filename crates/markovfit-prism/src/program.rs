@@ -29,6 +29,8 @@ impl Variable {
 
 pub(crate) struct Update {
     pub weight: Expr,
+    /// In a template's skeleton, the rest of the weight.
+    pub atom: Option<crate::template::Atom>,
     pub assignments: Vec<(usize, Expr)>,
 }
 
@@ -63,6 +65,14 @@ pub(crate) struct RewardItem {
     pub value: Expr,
 }
 
+/// A constant that the source gives no value.
+pub(crate) struct OpenConstant {
+    pub name: String,
+    /// The offset after its name.
+    pub end: usize,
+    pub given: Option<String>,
+}
+
 /// A named expression and its offset in the source.
 pub(crate) struct Definition {
     pub name: String,
@@ -84,7 +94,10 @@ pub struct Program {
     pub(crate) labels: Vec<Definition>,
     pub(crate) rewards: Vec<(String, Vec<RewardItem>)>,
     pub(crate) parameters: Vec<String>,
+    pub(crate) open_constants: Vec<OpenConstant>,
     pub(crate) names: Names,
+    /// Whether the weights are a template's coefficients, which need not sum to 1.
+    pub(crate) is_skeleton: bool,
 }
 
 impl Program {

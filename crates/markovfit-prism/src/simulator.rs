@@ -4,7 +4,7 @@ use rand::{Rng, RngExt};
 
 use crate::code::Code;
 use crate::explicit::{Compiled, Observer, Stepper, for_each_initial_state};
-use crate::{Error, ErrorKind, ModelType, Program, Result, Type};
+use crate::{Error, ErrorKind, Expr, ModelType, Program, Result, Type};
 
 /// More initial states than this are drawn from a diagram instead of a list.
 const MOST_LISTED: usize = 1 << 16;
@@ -22,6 +22,7 @@ pub struct Observable {
     pub name: String,
     /// Its type.
     pub ty: Type,
+    pub(crate) expr: Expr,
     code: Code,
 }
 
@@ -65,7 +66,7 @@ impl Program {
                 .general(format!("{name} depends on an undefined constant"))
                 .of_kind(ErrorKind::Undefined));
         }
-        Ok(Observable { name: name.to_owned(), ty: expr.ty(), code: Code::new(&expr) })
+        Ok(Observable::new(name, expr))
     }
 }
 
@@ -197,6 +198,10 @@ impl Walk<'_> {
 }
 
 impl Observable {
+    pub(crate) fn new(name: &str, expr: Expr) -> Self {
+        Self { name: name.to_owned(), ty: expr.ty(), code: Code::new(&expr), expr }
+    }
+
     /// Its value when the variables have these values.
     pub fn value(&self, state: &[i32]) -> Result<f64> {
         let value = self.code.evaluate(state, &[]).ok().filter(|value| value.is_finite());

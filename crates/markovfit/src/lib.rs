@@ -17,6 +17,7 @@
 mod constraints;
 mod engine;
 mod error;
+mod estimate;
 mod filter;
 pub mod format;
 mod infer;
@@ -37,6 +38,7 @@ mod workers;
 pub use constraints::{Constraints, Fixed};
 pub use engine::{Engine, NodeCounts};
 pub use error::{Error, ModelPart, Result};
+pub use estimate::{Estimate, EstimateOptions, Estimated, estimate};
 pub use filter::{Event, Filter, filter};
 pub use infer::{Path, Prediction, decode, predict, score, smooth};
 pub use learn::{

@@ -3,6 +3,7 @@
 pub mod check;
 pub mod convert;
 pub mod decode;
+pub mod estimate;
 pub mod info;
 pub mod learn;
 pub mod predict;

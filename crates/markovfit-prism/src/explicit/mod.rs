@@ -11,11 +11,11 @@ mod valuations;
 pub(crate) use initial::for_each_initial_state;
 pub(crate) use observer::Observer;
 pub(crate) use packing::Packing;
-pub(crate) use stepper::{Compiled, SUM_TOLERANCE, Stepper};
+pub(crate) use stepper::{Compiled, Stepper};
+pub(crate) use store::StateStore;
 pub use valuations::{Explored, Valuations};
 
 use crate::{ErrorKind, Label, ModelType, Program, Result, Rewards, StateSpace};
-use store::StateStore;
 
 /// The most states and the most branches that are listed. At the limits they take about 10 GB.
 const MOST_STATES: usize = 1 << 26;

@@ -8,7 +8,18 @@ use crate::code::Code;
 use crate::{Error, ModelType, Program, Result};
 
 /// How far from 1 a command's probabilities may sum, as in PRISM.
-pub(crate) const SUM_TOLERANCE: f64 = 1e-12;
+const SUM_TOLERANCE: f64 = 1e-12;
+
+impl Program {
+    /// Whether a command's weights may not have this sum.
+    pub(crate) fn is_wrong_sum(&self, total: f64) -> bool {
+        if self.model_type == ModelType::Ctmc || self.is_skeleton {
+            total == 0.0
+        } else {
+            (total - 1.0).abs() > SUM_TOLERANCE
+        }
+    }
+}
 
 struct Update {
     weight: Code,
@@ -52,7 +63,7 @@ impl<'p> Compiled<'p> {
     }
 
     #[cold]
-    fn failure(
+    pub fn failure(
         &self,
         group: usize,
         command: usize,
@@ -75,6 +86,8 @@ pub(crate) struct Stepper<'c> {
     /// Each command's number in its group, and its branches.
     pub commands: Vec<(usize, Range<usize>)>,
     pub weights: Vec<f64>,
+    /// In a template's skeleton, each branch's group, command and update.
+    pub origins: Vec<[usize; 3]>,
     /// For each branch, the bits of the packed state that it flips. Modules flip different bits.
     flips: Vec<u64>,
     picks: Vec<usize>,
@@ -83,8 +96,8 @@ pub(crate) struct Stepper<'c> {
 
 impl<'c> Stepper<'c> {
     pub fn new(compiled: &'c Compiled) -> Self {
-        let (enabled, parts, commands, weights, flips, picks, choice) = Default::default();
-        Self { compiled, enabled, parts, commands, weights, flips, picks, choice }
+        let (enabled, parts, commands, weights, origins, flips, picks, choice) = Default::default();
+        Self { compiled, enabled, parts, commands, weights, origins, flips, picks, choice }
     }
 
     /// Finds the enabled commands of a state, and checks and evaluates their updates.
@@ -94,6 +107,7 @@ impl<'c> Stepper<'c> {
         self.parts.clear();
         self.commands.clear();
         self.weights.clear();
+        self.origins.clear();
         self.flips.clear();
         'next: for synchronisation in &compiled.program.synchronisations {
             let (first_part, first_command) = (self.parts.len(), self.commands.len());
@@ -135,7 +149,7 @@ impl<'c> Stepper<'c> {
         let evaluate =
             |code: &Code| code.evaluate(state, &[]).map_err(|fault| failure(fault.to_string()));
         let (first, mut total) = (self.weights.len(), 0.0);
-        for update in &compiled.updates[group][command] {
+        for (place, update) in compiled.updates[group][command].iter().enumerate() {
             let weight = evaluate(&update.weight)?;
             if weight == 0.0 {
                 continue;
@@ -150,6 +164,9 @@ impl<'c> Stepper<'c> {
             }
             total += weight;
             self.weights.push(weight);
+            if program.is_skeleton {
+                self.origins.push([group, command, place]);
+            }
             let start = self.flips.len();
             self.flips.extend(std::iter::repeat_n(0, packing.words()));
             for (number, code) in &update.assignments {
@@ -164,11 +181,9 @@ impl<'c> Stepper<'c> {
             }
         }
         match program.model_type {
-            ModelType::Ctmc if total == 0.0 => Err(failure("the rates sum to 0".into())),
-            ModelType::Dtmc | ModelType::Mdp if (total - 1.0).abs() > SUM_TOLERANCE => {
-                Err(failure(format!("the probabilities sum to {total}, not to 1")))
-            }
-            _ => Ok(first..self.weights.len()),
+            _ if !program.is_wrong_sum(total) => Ok(first..self.weights.len()),
+            ModelType::Ctmc => Err(failure("the rates sum to 0".into())),
+            _ => Err(failure(format!("the probabilities sum to {total}, not to 1"))),
         }
     }
 

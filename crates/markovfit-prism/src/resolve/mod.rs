@@ -4,6 +4,7 @@ mod operators;
 mod typing;
 
 use rustc_hash::FxHashMap;
+pub(crate) use typing::apply;
 
 use crate::expr::{Expr, Form, Type};
 use crate::syntax::{Ast, Constant, File, MOST_NESTING, Name, Node};

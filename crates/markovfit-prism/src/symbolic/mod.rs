@@ -3,13 +3,17 @@
 mod encoding;
 mod moves;
 mod order;
+mod template;
+
+use std::cell::RefCell;
 
 use markovfit_dd::{Count, Diagram, Exact, Full, Manager, Relation, Zero};
 
 use crate::explicit::{Compiled, Stepper};
-use crate::{Error, ErrorKind, ModelType, Program, Result, StateSpace};
+use crate::{Error, ErrorKind, ModelType, Program, Result, StateSpace, Terms};
 use encoding::{Encoding, Function};
 use moves::{Moves, Translator};
+pub use template::{Part, TemplateDiagrams};
 
 /// A variable's diagram has a terminal for each of its values.
 const MOST_BITS_PER_VARIABLE: u32 = 20;
@@ -88,7 +92,7 @@ impl Program {
             let trial = || {
                 let encoding = Encoding::new(self, &order, CAPACITIES[0])?;
                 encoding.manager.set_budget(Some(TRIAL_STEPS));
-                Ok(Reached::new(self, encoding, false)?.size()?)
+                Ok(Reached::new(self, encoding, false, None)?.size()?)
             };
             match trial() {
                 Ok(size) => return Ok(size),
@@ -96,13 +100,13 @@ impl Program {
                 Err(Failure::Full) => {}
             }
         }
-        self.with_encoding(|encoding| Ok(Reached::new(self, encoding, false)?.size()?))
+        self.with_encoding(|encoding| Ok(Reached::new(self, encoding, false, None)?.size()?))
     }
 
     /// Builds the model as diagrams. It fails as [`Self::symbolic_size`] does.
     pub fn to_diagrams(&self) -> Result<Diagrams> {
         self.with_encoding(|encoding| {
-            let reached = Reached::new(self, encoding, true)?;
+            let reached = Reached::new(self, encoding, true, None)?;
             let matrices = reached.matrices()?;
             Ok(Diagrams {
                 manager: reached.encoding.manager,
@@ -210,9 +214,10 @@ impl<'p> Reached<'p> {
         program: &'p Program,
         encoding: Encoding<'p>,
         with_weights: bool,
+        terms: Option<&RefCell<Terms>>,
     ) -> Result<Self, Failure> {
         let initial = program.initial_set(&encoding)?;
-        let moves = Translator { program, encoding: &encoding, with_weights }.all_moves()?;
+        let moves = Translator { program, encoding: &encoding, with_weights, terms }.all_moves()?;
         let choices = moves.iter().try_fold(encoding.manager.zero(), |sum, moves| {
             encoding.manager.add(&sum, &moves.choices)
         })?;
@@ -300,7 +305,9 @@ impl<'p> Reached<'p> {
             let own = self.moves.iter().filter(|moves| !is_mdp || moves.action == action);
             let mut matrix = manager.hadamard(
                 states,
-                &self.sum(own.clone(), |moves| self.whole(moves, &moves.weights))?,
+                &self.sum(own.clone(), |moves| {
+                    self.whole(moves, moves.weights.values().next().unwrap_or(&manager.zero()))
+                })?,
             )?;
             if program.model_type != ModelType::Ctmc {
                 let choices = self.sum(own, |moves| Ok(moves.choices.clone()))?;
@@ -310,9 +317,12 @@ impl<'p> Reached<'p> {
             }
             matrices.push(matrix);
         }
-        let stuck = encoding.not(&self.choices)?;
-        let loops = encoding.and(&encoding.and(states, &stuck)?, &encoding.keeping(|_| true)?)?;
-        matrices[0] = manager.add(&matrices[0], &loops)?;
+        matrices[0] = manager.add(&matrices[0], &self.deadlock_loops()?)?;
         Ok(matrices)
+    }
+
+    fn deadlock_loops(&self) -> Result<Function, Full> {
+        let Self { encoding, states, choices, .. } = self;
+        encoding.and(&encoding.and(states, &encoding.not(choices)?)?, &encoding.keeping(|_| true)?)
     }
 }

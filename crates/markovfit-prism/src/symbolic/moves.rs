@@ -1,11 +1,16 @@
 //! Commands as relations between states.
 
-use markovfit_dd::Full;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use markovfit_dd::{Exact, Full, Zero};
 
 use super::encoding::{Encoding, Function};
-use crate::explicit::SUM_TOLERANCE;
 use crate::program::{Command, Update};
-use crate::{ModelType, Program};
+use crate::{Program, Terms};
+
+/// Weights, by the factors of a template that they are multiplied by.
+type Weights = BTreeMap<Vec<u32>, Function>;
 
 /// Some choices of a model, as functions over the row bits and the written variables' column bits.
 pub(super) struct Moves {
@@ -16,8 +21,8 @@ pub(super) struct Moves {
     pub choices: Function,
     /// The number of choices that lead from each state to each other.
     pub links: Function,
-    /// The sum of the choices' probabilities or rates. Zero unless it was asked for.
-    pub weights: Function,
+    /// The sum of the choices' probabilities or rates. Empty unless it was asked for.
+    pub weights: Weights,
     /// The states in which a guard has no value.
     guard_faults: Function,
     /// The states in which a choice has an invalid update.
@@ -35,6 +40,8 @@ pub(super) struct Translator<'a> {
     pub program: &'a Program,
     pub encoding: &'a Encoding<'a>,
     pub with_weights: bool,
+    /// Numbers the factors, if the program is a template's skeleton.
+    pub terms: Option<&'a RefCell<Terms>>,
 }
 
 impl Translator<'_> {
@@ -74,14 +81,13 @@ impl Translator<'_> {
     /// The choices of commands of which one is taken.
     fn alternatives(&self, action: usize, commands: &[&Command]) -> Result<Moves, Full> {
         let (encoding, manager) = (self.encoding, &self.encoding.manager);
-        let [choices, links, weights, guard_faults, update_faults] =
-            [(); 5].map(|()| manager.zero());
+        let [choices, links, guard_faults, update_faults] = [(); 4].map(|()| manager.zero());
         let mut moves = Moves {
             action,
             written: self.written(commands),
             choices,
             links,
-            weights,
+            weights: Weights::new(),
             guard_faults,
             update_faults,
         };
@@ -91,7 +97,7 @@ impl Translator<'_> {
             if guard.value == manager.zero() {
                 continue;
             }
-            let [mut links, mut weights, mut total, mut faults] = [(); 4].map(|()| manager.zero());
+            let [mut links, mut total, mut faults] = [(); 3].map(|()| manager.zero());
             for update in &command.updates {
                 let weight = encoding.evaluate(&update.weight)?;
                 let taken = encoding.test(&weight.value, |weight| weight != 0.0)?;
@@ -104,21 +110,63 @@ impl Translator<'_> {
                 total = manager.add(&total, &weight.value)?;
                 links = encoding.or(&links, &encoding.and(&taken, &pairs)?)?;
                 if self.with_weights {
-                    weights = manager.add(&weights, &manager.hadamard(&weight.value, &pairs)?)?;
+                    let weighed = manager.hadamard(&weight.value, &pairs)?;
+                    for (factors, states) in self.factors(update, &guard.value)? {
+                        self.add(&mut moves.weights, factors, &encoding.and(&states, &weighed)?)?;
+                    }
                 }
             }
-            let wrong_total = encoding.test(&total, |total| match self.program.model_type {
-                ModelType::Ctmc => total == 0.0,
-                ModelType::Dtmc | ModelType::Mdp => (total - 1.0).abs() > SUM_TOLERANCE,
-            })?;
+            let wrong_total = encoding.test(&total, |total| self.program.is_wrong_sum(total))?;
             let guarded = |function: &Function| encoding.and(&guard.value, function);
             moves.update_faults = encoding
                 .or(&moves.update_faults, &guarded(&encoding.or(&faults, &wrong_total)?)?)?;
             moves.choices = manager.add(&moves.choices, &guard.value)?;
             moves.links = manager.add(&moves.links, &guarded(&links)?)?;
-            moves.weights = manager.add(&moves.weights, &guarded(&weights)?)?;
         }
         Ok(moves)
+    }
+
+    fn add(
+        &self,
+        weights: &mut Weights,
+        mut factors: Vec<u32>,
+        more: &Function,
+    ) -> Result<(), Full> {
+        factors.sort_unstable();
+        let sum = weights.entry(factors).or_insert_with(|| self.encoding.manager.zero());
+        self.encoding.manager.add(sum, more).map(|total| *sum = total)
+    }
+
+    /// Splits the states of a guard by the update's factor in them.
+    fn factors(
+        &self,
+        update: &Update,
+        guard: &Function,
+    ) -> Result<Vec<(Vec<u32>, Function)>, Full> {
+        let Some((atom, terms)) = update.atom.as_ref().zip(self.terms) else {
+            return Ok(vec![(Vec::new(), guard.clone())]);
+        };
+        let (encoding, mut cases) = (self.encoding, vec![(Vec::new(), guard.clone())]);
+        for input in &atom.inputs {
+            let input = encoding.evaluate(input)?.value;
+            for (known, mut rest) in std::mem::take(&mut cases) {
+                while rest != encoding.manager.zero() {
+                    let Exact(value) = encoding
+                        .manager
+                        .value_at(&input, &encoding.manager.member(&rest, |_| false));
+                    let is_same = |own: Exact, other: Exact| {
+                        Exact(own.0 * f64::from(other.0.total_cmp(&value).is_eq()))
+                    };
+                    let same = encoding.manager.zip(&rest, &input, Zero::Ordinary, is_same)?;
+                    rest = encoding.and(&rest, &encoding.not(&same)?)?;
+                    cases.push(([&known[..], &[value]].concat(), same));
+                }
+            }
+        }
+        Ok(cases
+            .into_iter()
+            .map(|(inputs, states)| (vec![terms.borrow_mut().factor(atom.number, &inputs)], states))
+            .collect())
     }
 
     /// The pairs of states that an update links, and the states in which it is invalid.
@@ -143,12 +191,22 @@ impl Translator<'_> {
         let where_enabled = |moves: &Moves, set: &Function| {
             encoding.and(&encoding.test(&moves.choices, |count| count > 0.0)?, set)
         };
+        let mut weights = Weights::new();
+        for (first, own) in &earlier.weights {
+            for (second, other) in &later.weights {
+                self.add(
+                    &mut weights,
+                    [&first[..], second].concat(),
+                    &encoding.manager.hadamard(own, other)?,
+                )?;
+            }
+        }
         Ok(Moves {
             action: earlier.action,
             written: earlier.written.iter().zip(&later.written).map(|(a, b)| a | b).collect(),
             choices: encoding.manager.hadamard(&earlier.choices, &later.choices)?,
             links: encoding.manager.hadamard(&earlier.links, &later.links)?,
-            weights: encoding.manager.hadamard(&earlier.weights, &later.weights)?,
+            weights,
             guard_faults: encoding
                 .or(&earlier.guard_faults, &where_enabled(&earlier, &later.guard_faults)?)?,
             update_faults: encoding.or(

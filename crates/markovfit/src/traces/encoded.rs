@@ -324,11 +324,17 @@ impl Traces {
         match self.sampling {
             Some(Sampling::Jumps) => Ok(()),
             Some(Sampling::Changes) if !hides_jumps() => Ok(()),
-            Some(other) => Err(Error::Request(format!("rows that are {other} leave jumps of this model unseen; a CTMC is learned and scored on jumps"))),
-            None => Err(self.general(
-                "say with --sampling what the timed rows are, since each choice gives other rates: `jumps` has a row for every \
-                 transition, `changes` one whenever the observation changes, and `snapshots` rows at unrelated times",
-            )),
+            Some(other) => Err(Error::Request(format!(
+                "rows that are {other} leave jumps of this model unseen; a CTMC is learned and scored on jumps"
+            ))),
+            None => Err(self.unknown_sampling()),
         }
+    }
+
+    pub(crate) fn unknown_sampling(&self) -> Error {
+        self.general(
+            "say with --sampling what the timed rows are, since each choice gives other rates: `jumps` has a row for every \
+             transition, `changes` one whenever the observation changes, and `snapshots` rows at unrelated times",
+        )
     }
 }
