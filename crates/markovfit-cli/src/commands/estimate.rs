@@ -59,7 +59,14 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     }
     let traces = table.read(&traces, Some(&loaded), None)?;
     let time = time.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let options = EstimateOptions { engine: common.engine, start, exact_entry, iterations, time };
+    let options = EstimateOptions {
+        engine: common.engine,
+        start,
+        exact_entry,
+        seed: common.seed,
+        iterations,
+        time,
+    };
     let begun = Instant::now();
     let estimate =
         markovfit::estimate(program, &traces, &options, &mut Progress::start(iterations))?;

@@ -1,6 +1,7 @@
 //! The real binary, run in scratch folders.
 
 mod checking;
+mod estimating;
 mod failures;
 mod learning;
 mod scratch;

@@ -41,6 +41,8 @@ pub(super) struct Climber<'a> {
     pub likelihood: &'a mut dyn Likelihood,
     pub scales: Vec<Scale>,
     pub tolerance: f64,
+    /// The work of all passes so far.
+    pub work: usize,
     pub history: Vec<Iteration>,
     /// The factors that a step has made negative. A logarithmic barrier keeps them positive.
     guarded: Vec<usize>,
@@ -53,10 +55,17 @@ impl<'a> Climber<'a> {
             likelihood,
             scales,
             tolerance,
+            work: 0,
             history: Vec::new(),
             guarded: Vec::new(),
             barrier: BARRIERS[0],
         }
+    }
+
+    /// Forgets the steps and barriers of the climb before.
+    pub fn restart(&mut self) {
+        (self.guarded, self.barrier) = (Vec::new(), BARRIERS[0]);
+        self.history.clear();
     }
 
     pub fn parameters(&self, at: &DVector<f64>) -> Vec<f64> {
@@ -71,6 +80,7 @@ impl<'a> Climber<'a> {
         let (parameters, count) = (self.parameters(&at), at.len());
         let evaluation =
             self.likelihood.evaluate(&parameters, Effort { tolerance: self.tolerance, budget })?;
+        self.work += evaluation.work;
         let terms = self.likelihood.terms();
         // Each factor, with the gradient of its logarithm.
         let factors = Vec::from_iter((0..terms.factor_count()).map(|factor| {

@@ -41,7 +41,9 @@ pub struct EstimateOptions {
     pub start: Vec<(String, f64)>,
     /// With snapshots, a label whose entry has a row at its exact time.
     pub exact_entry: Option<String>,
-    /// The most steps.
+    /// Of the further starts.
+    pub seed: u64,
+    /// The most steps from each start.
     pub iterations: Option<usize>,
     /// Begin no step after this much time.
     pub time: Option<Duration>,
@@ -77,7 +79,7 @@ pub struct Estimate {
     pub log_likelihood: f64,
     /// How much of the log-likelihood may be lost by cutting off improbable states and long paths.
     pub cut_off: f64,
-    /// The steps.
+    /// The steps from the start that led here.
     pub history: Vec<Iteration>,
     /// Why there were no more.
     pub stopped: Stopped,

@@ -140,7 +140,7 @@ impl<'e, S: Space> Passes<'e, S> {
     }
 
     fn step(&mut self, from: &S::Vector, step: &Step, cutoff: f64) -> Outcome<Stepped<S::Vector>> {
-        self.result.work += self.space.size(from);
+        self.result.work += S::COST * self.space.size(from);
         if self.result.work > self.effort.budget {
             return Err(Halt::Costly);
         }

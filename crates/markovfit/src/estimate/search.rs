@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use markovfit_prism::Template;
 use nalgebra::DVector;
+use rand::RngExt;
 
 use super::climb::{Climber, Point};
 use super::evidence::{Evidence, Passage};
@@ -20,6 +21,9 @@ const TOLERANCE: f64 = 1e-9;
 const MOST_LOSS: f64 = 1e-6;
 /// The work that a pass at a given start may take, where work grows with the rates.
 const START_BUDGET: usize = 50_000_000;
+const MOST_STARTS: usize = 5;
+/// The work up to which further starts are tried in any case.
+const CHEAP: usize = 1_000_000;
 
 pub(super) struct Search<'a> {
     pub template: &'a Template,
@@ -31,6 +35,8 @@ pub(super) struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// Climbs from the start. Without a given one it tries others too, as long as they are cheap or
+    /// the first maximum is so flat that it may be a local one.
     pub fn run(
         &self,
         likelihood: &mut dyn Likelihood,
@@ -39,19 +45,59 @@ impl Search<'_> {
     ) -> Outcome<Estimate> {
         let mut climber = Climber::new(likelihood, Vec::new(), TOLERANCE);
         // A pass can meet factors that rule its start out. The next start then knows them.
-        let mut point = loop {
+        let start = loop {
             let known = climber.likelihood.terms().factor_count();
             match self.first_point(&mut climber) {
                 Err(Halt::Invalid(factor)) if factor >= known => {}
                 first => break first?,
             }
         };
+        let scales = climber.scales.clone();
+        let (mut best, is_vague) = self.ascend(&mut climber, start.clone(), engine, observer)?;
+        let (each, mut rng) = (climber.work, crate::random::stream(self.options.seed, 0));
+        let allowed = CHEAP.max(if is_vague { each.saturating_mul(3) } else { 0 });
+        for _ in 1..MOST_STARTS {
+            if best.stopped != Stopped::Converged
+                || !self.options.start.is_empty()
+                || climber.work > allowed
+            {
+                break;
+            }
+            (climber.scales, climber.tolerance) = (scales.clone(), TOLERANCE);
+            let at = start.at.map(|coordinate| coordinate + rng.random_range(-2.0..2.0));
+            climber.restart();
+            let Some(other) = climber.trial(&start, at)? else { continue };
+            match self.ascend(&mut climber, other, engine, observer) {
+                Ok((other, _)) if other.stopped == Stopped::Interrupted => {
+                    best.stopped = other.stopped
+                }
+                Ok((other, _))
+                    if other.stopped == Stopped::Converged
+                        && other.log_likelihood > best.log_likelihood + 1e-3 =>
+                {
+                    best = other
+                }
+                Err(Halt::Failed(error)) => return Err(error.into()),
+                _ => {}
+            }
+        }
+        Ok(best)
+    }
+
+    /// The maximum that one start leads to, and whether it is vague.
+    fn ascend(
+        &self,
+        climber: &mut Climber,
+        mut point: Point,
+        engine: Engine,
+        observer: &mut dyn Observer,
+    ) -> Outcome<(Estimate, bool)> {
         let first = climber.parameters(&point.at);
         loop {
             let (last, stopped, curvature) =
                 climber.climb(point, self.options, self.begun, observer)?;
-            let mut estimate = self.report(&climber, &last, stopped, engine);
-            let Some(curvature) = curvature else { return Ok(estimate) };
+            let mut estimate = self.report(climber, &last, stopped, engine);
+            let Some(curvature) = curvature else { return Ok((estimate, false)) };
             if last.loss > 0.0 {
                 // A state that one row makes improbable may be just what a later one needs.
                 climber.tolerance *= 1e-4;
@@ -67,10 +113,10 @@ impl Search<'_> {
             let (mut groups, mut boundary) = (curvature.undetermined(), last.held.clone());
             for group in &groups {
                 if let [own] = group[..] {
-                    boundary[own] |= is_pushed_out(&mut climber, &last, own, first[own])?;
+                    boundary[own] |= is_pushed_out(climber, &last, own, first[own])?;
                 }
             }
-            if let Some(at) = free_below_zero(&mut climber, &last, &boundary, &first) {
+            if let Some(at) = free_below_zero(climber, &last, &boundary, &first) {
                 point = climber.point(at, usize::MAX)?;
                 continue;
             }
@@ -83,7 +129,7 @@ impl Search<'_> {
                 &groups,
                 &boundary,
             );
-            return Ok(estimate);
+            return Ok((estimate, curvature.is_vague()));
         }
     }
 
@@ -96,6 +142,7 @@ impl Search<'_> {
         let valid = |given| start::valid_point(likelihood.terms(), given);
         let mut own = valid(&free).or_else(|| valid(&self.given)).ok_or_else(no_values)?;
         if let Some(pace) = self.evidence.pace() {
+            own = start::balanced(likelihood.terms(), own);
             let first_exits = likelihood.first_exits(&own)?;
             own = start::paced(likelihood.terms(), own, &first_exits, pace);
         }

@@ -158,6 +158,8 @@ pub(super) type Sum<'a, V> = &'a [(f64, &'a V)];
 
 pub(super) trait Space {
     type Vector: Clone;
+    /// The work of a step for each unit of [`Self::size`], relative to that on plain numbers.
+    const COST: usize;
 
     fn terms(&self) -> &Terms;
 

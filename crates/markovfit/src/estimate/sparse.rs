@@ -171,6 +171,7 @@ impl<'e, U: Unfolding> Sparse<'e, U> {
 
 impl<U: Unfolding> Space for Sparse<'_, U> {
     type Vector = Vector;
+    const COST: usize = 1;
 
     fn terms(&self) -> &Terms {
         &self.terms

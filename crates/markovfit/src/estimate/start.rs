@@ -49,13 +49,22 @@ pub(super) fn is_valid(terms: &Terms, parameters: &[f64]) -> bool {
     Values::at(parameters, terms).is_ok()
 }
 
+/// A number a little below 1 that differs for each parameter.
+fn spread(parameter: usize) -> f64 {
+    0.99 - 0.3 * (0.618 * parameter as f64).fract()
+}
+
 /// Values at which the model is valid, with those that are given. No two are equal, since the
 /// search could not leave a point where two parameters that play the same role are.
 pub(super) fn valid_point(terms: &Terms, given: &[Option<f64>]) -> Option<Vec<f64>> {
     let count = given.len();
-    let levels = [1.0 / (count as f64 + 1.0), 0.01, 3.0, 10.0, 100.0, 1e-4, 1e4, 1e-8];
-    let level = |level: f64| {
-        Vec::from_iter((0..count).map(|k| level * (1.0 - 0.3 * (0.618 * k as f64).fract())))
+    let levels = [0.9 / (count as f64 + 1.0), 0.01, 3.0, 10.0, 100.0, 1e-4, 1e4, 1e-8];
+    let level = |level: f64| Vec::from_iter((0..count).map(|k| level * spread(k)));
+    // A factor of zero would rule its transitions out, unless no parameter changes it.
+    let is_inside = |point: &Vec<f64>| {
+        let mut factors = (0..terms.factor_count()).map(|factor| terms.factor_at(factor, point));
+        is_valid(terms, point)
+            && factors.all(|own| own.value > 0.0 || own.slopes.iter().all(|&slope| slope == 0.0))
     };
     let mut rng = crate::random::stream(0, 0);
     let random = (0..4000).map(|attempt| {
@@ -65,12 +74,7 @@ pub(super) fn valid_point(terms: &Terms, given: &[Option<f64>]) -> Option<Vec<f6
         };
         Vec::from_iter((0..count).map(draw))
     });
-    levels
-        .map(level)
-        .into_iter()
-        .chain(random)
-        .map(|own| overruled(&own, given))
-        .find(|point| is_valid(terms, point))
+    levels.map(level).into_iter().chain(random).map(|own| overruled(&own, given)).find(is_inside)
 }
 
 pub(super) fn overruled(point: &[f64], given: &[Option<f64>]) -> Vec<f64> {
@@ -94,6 +98,15 @@ pub(super) fn scales(terms: &Terms, point: &[f64]) -> Vec<Scale> {
         _ => Scale::Logarithm,
     };
     point.iter().enumerate().map(scale).collect()
+}
+
+/// Moves the positive parameters to about 1, where a rate and the inverse of a time are alike.
+pub(super) fn balanced(terms: &Terms, point: Vec<f64>) -> Vec<f64> {
+    let moved = |(own, scale): (usize, Scale)| {
+        if scale == Scale::Logarithm { spread(own) } else { point[own] }
+    };
+    let moved = Vec::from_iter(scales(terms, &point).into_iter().enumerate().map(moved));
+    if is_valid(terms, &moved) { moved } else { point }
 }
 
 /// Speeds a point up or slows it down until its first exit rate is near the `pace` of the traces.

@@ -129,6 +129,7 @@ impl<'d> Symbolic<'d> {
 
 impl Space for Symbolic<'_> {
     type Vector = Vector;
+    const COST: usize = 200;
 
     fn terms(&self) -> &Terms {
         self.terms

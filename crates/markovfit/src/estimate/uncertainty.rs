@@ -17,6 +17,8 @@ const NEGLIGIBLE: f64 = 2e-3;
 struct Axis {
     direction: DVector<f64>,
     information: f64,
+    /// The information if the traces hid nothing.
+    events: f64,
     /// Less information cannot be told from none.
     floor: f64,
 }
@@ -67,6 +69,7 @@ impl Curvature {
             Axis {
                 direction: direction.into_owned(),
                 information,
+                events,
                 floor: 0.01 + 2.0 * PROBE * events.sqrt(),
             }
         };
@@ -98,6 +101,11 @@ impl Curvature {
             .iter()
             .find(|axis| axis.information < -axis.floor)
             .map(|axis| 0.3 * &axis.direction)
+    }
+
+    /// Whether some direction that changes the model has a standard error above 1.
+    pub fn is_vague(&self) -> bool {
+        self.axes.iter().any(|axis| axis.events > 1e-9 && axis.information < 1.0)
     }
 
     /// Over the directions that the traces determine.

@@ -2,7 +2,9 @@
 
 mod constrained;
 mod degenerate;
+mod dense_likelihood;
 mod engines;
+mod estimating;
 mod exchange;
 mod formats;
 mod hard_cases;
