@@ -64,7 +64,9 @@ def epidemic(setting: Setting, model: Path, table: Table) -> None:
         job = f"Epidemic, {count:,} traces of up to 1,000 jumps"
         result = estimate(table, job, model, traces, *known, *JUMPS)
         require_equal(values(result), epidemic_closed_form(traces), 1e-5)
-    traces = simulate(setting, model, "i", *known, *truth, "--count", 1, "--until", 60, "--every", 1)
+    traces = simulate(
+        setting, model, "i", *known, *truth, "--count", 1, "--until", 60, "--every", 1
+    )
     snapshots = (model, traces, *known, "--sampling", "snapshots")
     best = estimate(table, "Epidemic, 60 daily snapshots", *snapshots)
     for name, factor in (("high", 10), ("low", 0.1)):
@@ -100,7 +102,7 @@ def write_machines(path: Path, classes: list[int], counted: bool) -> Path:
             parts.append(down)
             lines += [
                 f"module m{down} {down} : [0..{most}];",
-                f"[] {down} < {most} -> ({most} - {down}) * failure{group} : ({down}' = {down} + 1);",
+                f"[] {down} < {most} -> ({most}-{down}) * failure{group} : ({down}' = {down} + 1);",
                 f"[] {down} > 0 -> {down} * repair{group} : ({down}' = {down} - 1); endmodule",
             ]
     path.write_text("\n".join([*lines, f"formula load = floor(({' + '.join(parts)}) / 4);"]))

@@ -41,7 +41,7 @@ crate::names::named_enum! {
         /// The fastest engine that fits.
         #[default]
         Auto = "auto",
-        /// Dense or sparse blocks of the matrix, with SIMD kernels.
+        /// Dense or sparse blocks of the matrix; for a template, only the states that traces reach.
         Explicit = "explicit",
         /// A decision diagram for the matrix and arrays for the vectors.
         Hybrid = "hybrid",
