@@ -77,3 +77,24 @@ fn a_faulty_or_ambiguous_table_is_refused_at_its_line() {
         );
     }
 }
+
+#[test]
+fn titles_and_letter_case_change_nothing() {
+    let options = TableOptions { observable: vec!["load".into()], ..Default::default() };
+    let clean = read("trace,load,note\n1,3,a\n1,4,b\n", &options).unwrap();
+    for head in [
+        "Report,,\n,,\ntrace,load",
+        "# Exported today\n# by hand\ntrace,load",
+        "sep=,\ntrace,load",
+        "Time,,\nTRACE,LOAD",
+    ] {
+        let traces = read(&format!("{head},note\n1,3,a\n1,4,b\n"), &options).unwrap();
+        assert_eq!((traces.len(), traces.columns()), (1, clean.columns()), "{head}");
+    }
+    let error = read("Report,,\nwho,what,note\n1,3,a\n", &TableOptions::default()).unwrap_err();
+    assert!(error.to_string().contains("line 2: name the columns"), "{error}");
+    assert_eq!(
+        read(",x\n0,time\n1,b\n", &TableOptions::default()).unwrap().labels(),
+        ["time", "b"]
+    );
+}

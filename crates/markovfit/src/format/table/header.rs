@@ -6,6 +6,7 @@ use crate::error::quoted;
 use crate::format::text::Text;
 
 const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
+const MOST_TITLE_LINES: usize = 20;
 
 /// The usual names of each role's column, in lower case and in order of preference.
 const TRACE: &[&str] = &["trace"];
@@ -60,6 +61,37 @@ pub(in crate::format) fn is_table(text: &Text, options: &TableOptions) -> bool {
     names_columns || options.numeric == Some(true) || (cells.len() > 1 && usual >= needed)
 }
 
+/// The header's line and its number. Lines of a single cell above it are titles.
+fn header_line<'t>(text: &'t Text, options: &TableOptions) -> Option<(usize, &'t str)> {
+    let cells = |line| split(text.whole_line(line)).1;
+    let is_known = |cells: &[String]| {
+        let given = [&options.trace_column, &options.time_column, &options.action_column];
+        let given = given.into_iter().flatten().chain(&options.observe).chain(&options.observable);
+        let mut names =
+            given.map(String::as_str).chain([TRACE, TIME, ACTION, LABEL, EVENT].concat());
+        names.any(|name| cells.iter().any(|cell| cell.eq_ignore_ascii_case(name)))
+    };
+    let first = text.lines().next()?;
+    let top = cells(first.1);
+    // A spreadsheet pads a title to the width of the table.
+    let is_padded = top.len() > 1 && !top[0].is_empty() && !is_known(&top);
+    let is_wide =
+        |line: &(usize, &'t str)| cells(line.1).iter().filter(|cell| !cell.is_empty()).count() > 1;
+    let wide = text.lines().take(MOST_TITLE_LINES + 1).find(is_wide);
+    // A header of one name that is not the first, as after an index, is no title.
+    let is_index = top.len() > 1 && top[0].is_empty() && top.iter().any(|cell| !cell.is_empty());
+    wide.filter(|line| !is_index && (is_padded || is_known(&cells(line.1)))).or(Some(first))
+}
+
+/// The model's spelling of a column's name, if the two differ only in letter case.
+fn as_declared(name: &str, names: &[String], declared: &[String]) -> String {
+    let mut alike = declared.iter().filter(|own| own.eq_ignore_ascii_case(name));
+    match (alike.next(), alike.next()) {
+        (Some(only), None) if !names.contains(only) => only.clone(),
+        _ => name.to_owned(),
+    }
+}
+
 /// Which column has which role.
 pub(super) struct Header<'t> {
     /// The text after the header, and its first line's number.
@@ -79,10 +111,12 @@ pub(super) struct Header<'t> {
 
 impl<'t> Header<'t> {
     pub fn find(text: &'t Text, options: &TableOptions) -> Result<Self> {
-        let Some((number, line)) = text.lines().next() else {
+        let Some((number, line)) = header_line(text, options) else {
             return Err(text.fault(0, "it is empty, where a table was expected"));
         };
         let (delimiter, names) = split(text.whole_line(line));
+        let names =
+            Vec::from_iter(names.iter().map(|name| as_declared(name, &names, &options.observable)));
         let listed = || names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
         let position = |wanted: &str| {
             let exact = names.iter().filter(|name| *name == wanted).count() == 1;
