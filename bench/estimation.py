@@ -18,6 +18,7 @@ def run(setting: Setting) -> None:
     columns = ("Job", "Engine", "Steps", "Seconds", "MB")
     table = Table("Whole estimations, files included", *columns)
     epidemic(setting, templates / "sir.prism", table)
+    school(setting, table)
     panel(templates, table)
     queues(setting, templates.parent / "qcomp", table)
     machines(setting, table)
@@ -73,6 +74,13 @@ def epidemic(setting: Setting, model: Path, table: Table) -> None:
         start = ("--start", f"beta={0.122128 * factor},gamma={0.127283 * factor}")
         result = estimate(table, f"The same, from ten times too {name}", *snapshots, *start)
         require_equal(values(result), values(best), 1e-3)
+
+
+def school(setting: Setting, table: Table) -> None:
+    model = Path(__file__).parent.parent / "examples" / "epidemic.prism"
+    days = ("--count", 20, "--until", 40, "--every", 1)
+    traces = simulate(setting, model, "ill", "--const", "contact=0.5,illness=4", *days)
+    estimate(table, "School, 20 traces of 40 snapshots", model, traces, "--sampling", "snapshots")
 
 
 def panel(templates: Path, table: Table) -> None:

@@ -60,7 +60,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     let traces = table.read(&traces, Some(&loaded), None)?;
     let time = time.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let options = EstimateOptions {
-        engine: common.engine,
+        compute: common.compute(),
         start,
         exact_entry,
         seed: common.seed,

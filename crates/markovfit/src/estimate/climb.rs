@@ -5,7 +5,8 @@ use std::time::Instant;
 use nalgebra::{DMatrix, DVector};
 
 use super::EstimateOptions;
-use super::pass::{Effort, Likelihood};
+use super::likelihood::Likelihood;
+use super::pass::Effort;
 use super::space::{Halt, Outcome};
 use super::start::Scale;
 use super::uncertainty::Curvature;

@@ -12,8 +12,8 @@ use rand::RngExt;
 use rustc_hash::FxHashMap;
 
 use super::evidence::Evidence;
+use super::graph::Unfolding;
 use super::space::{Halt, Outcome};
-use super::sparse::Unfolding;
 
 const MOST_BLOCKS: usize = 1 << 18;
 

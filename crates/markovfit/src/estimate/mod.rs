@@ -2,6 +2,8 @@
 
 mod climb;
 mod evidence;
+mod graph;
+mod likelihood;
 mod lumping;
 mod pass;
 mod search;
@@ -16,13 +18,14 @@ use std::time::{Duration, Instant};
 use markovfit_prism::{Program, Template};
 
 use crate::error::quoted;
-use crate::{Engine, Error, Iteration, Observer, Result, Stopped, Traces};
+use crate::workers::Workers;
+use crate::{Compute, Engine, Error, Iteration, Observer, Result, Stopped, Traces};
 use evidence::Evidence;
+use graph::Growing;
+use likelihood::{OnDiagrams, OnLists};
 use lumping::Lumped;
-use pass::Passes;
 use search::Search;
 use space::{Halt, Outcome};
-use sparse::Sparse;
 use symbolic::Symbolic;
 
 /// The states that may be possible at once before `auto` tries diagrams, and in any case.
@@ -35,8 +38,8 @@ const CAPACITIES: [usize; 2] = [1 << 16, 1 << 22];
 /// How to estimate, and when to stop early.
 #[derive(Clone, Debug, Default)]
 pub struct EstimateOptions {
-    /// The engine.
-    pub engine: Engine,
+    /// The engine and threads.
+    pub compute: Compute,
     /// Values to start from, for any of the constants.
     pub start: Vec<(String, f64)>,
     /// With snapshots, a label whose entry has a row at its exact time.
@@ -120,7 +123,7 @@ pub fn estimate(
         given[place] = Some(*value);
     }
     let search = Search { template, evidence, options, given, begun };
-    let attempts = match options.engine {
+    let attempts = match options.compute.engine {
         Engine::Auto => vec![
             Attempt::Explicit(MOST_POSSIBLE[0]),
             Attempt::Hybrid(Some(TRIAL_STEPS)),
@@ -149,7 +152,7 @@ pub fn estimate(
             )),
         };
     }
-    let advice = if options.engine == Engine::Auto { "" } else { "try another --engine, " };
+    let advice = if options.compute.engine == Engine::Auto { "" } else { "try another --engine, " };
     Err(Error::Request(format!(
         "too many states are possible at once to hold them in memory; {advice}observe more variables or more often, or declare variables that interact close together"
     )))
@@ -165,27 +168,36 @@ enum Attempt {
 impl Attempt {
     fn run(self, search: &Search, observer: &mut dyn Observer) -> Outcome<Estimate> {
         let Search { template, evidence, .. } = *search;
+        let workers = &Workers::new(search.options.compute.threads);
         let build = |steps| template.to_diagrams(evidence.by_action, &evidence.observables, steps);
         match self {
             Self::Explicit(most) => template.with_listing(evidence.by_action, |listing| {
-                let space = Sparse::new(listing, template.terms(), evidence, most)?;
-                search.run(&mut Passes::new(space, evidence), Engine::Explicit, observer)
+                let growing = Growing::new(listing, template.terms(), evidence, most)?;
+                search.run(
+                    &mut OnLists { growing, evidence, workers, work: 0 },
+                    Engine::Explicit,
+                    observer,
+                )
             })?,
             Self::Hybrid(steps) => {
                 let diagrams = build(steps)?;
-                let space = Sparse::new(
+                let growing = Growing::new(
                     Lumped::new(&diagrams, steps)?,
                     diagrams.terms.clone(),
                     evidence,
                     usize::MAX,
                 )?;
-                search.run(&mut Passes::new(space, evidence), Engine::Hybrid, observer)
+                search.run(
+                    &mut OnLists { growing, evidence, workers, work: 0 },
+                    Engine::Hybrid,
+                    observer,
+                )
             }
             Self::Symbolic(steps) => {
                 let diagrams = build(steps)?;
                 let run = |capacity| {
                     let space = Symbolic::new(&diagrams, evidence, capacity)?;
-                    search.run(&mut Passes::new(space, evidence), Engine::Symbolic, observer)
+                    search.run(&mut OnDiagrams { space, evidence }, Engine::Symbolic, observer)
                 };
                 CAPACITIES
                     .into_iter()

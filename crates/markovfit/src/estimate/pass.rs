@@ -1,7 +1,5 @@
 //! The likelihood and its derivatives: forward through each trace, and back through the same steps.
 
-use markovfit_prism::Terms;
-
 use super::evidence::{Course, Evidence, Passage, RECORDED, Row};
 use super::space::{Halt, Outcome, Space, Step, Stepped, Tally, Weight};
 use crate::{MISSING, Sampling};
@@ -13,6 +11,7 @@ const LEAST_CUTOFF: f64 = 1e-280;
 /// The entries of a trace's series that are kept for the way back. Further ones are computed again.
 const MOST_KEPT: usize = 1 << 22;
 
+#[derive(Default)]
 pub(super) struct Evaluation {
     pub log_likelihood: f64,
     /// One for each term.
@@ -31,15 +30,6 @@ pub(super) struct Effort {
     pub budget: usize,
 }
 
-pub(super) trait Likelihood {
-    fn terms(&self) -> &Terms;
-
-    fn evaluate(&mut self, parameters: &[f64], effort: Effort) -> Outcome<Evaluation>;
-
-    /// For each term, the mean of its coefficients in the first exit rate.
-    fn first_exits(&mut self, parameters: &[f64]) -> Outcome<Vec<f64>>;
-}
-
 /// `from · exp(Q · time)` by uniformisation: powers of a tick, weighted by the chance of so many.
 struct Series<V> {
     from: V,
@@ -56,9 +46,9 @@ enum Taken<V> {
     Scale(f64),
 }
 
-pub(super) struct Passes<'e, S: Space> {
-    space: S,
-    evidence: &'e Evidence,
+struct Passes<'a, S: Space> {
+    space: &'a mut S,
+    evidence: &'a Evidence,
     tape: Vec<Taken<S::Vector>>,
     kept: usize,
     /// The rate of the last series, which is the best guess for the next.
@@ -67,53 +57,55 @@ pub(super) struct Passes<'e, S: Space> {
     result: Evaluation,
 }
 
-impl<S: Space> Likelihood for Passes<'_, S> {
-    fn terms(&self) -> &Terms {
-        self.space.terms()
+pub(super) fn evaluate<S: Space>(
+    space: &mut S,
+    evidence: &Evidence,
+    courses: &[Course],
+    effort: Effort,
+) -> Outcome<Evaluation> {
+    let initial = space.initial();
+    let mut passes = Passes {
+        space,
+        evidence,
+        tape: Vec::new(),
+        kept: 0,
+        rate: 0.0,
+        effort,
+        result: Evaluation::default(),
+    };
+    for course in courses {
+        let last = passes.forward(course, &initial)?;
+        let seed = passes.space.map(last, |_| course.count)?;
+        passes.backward(seed)?;
     }
+    Ok(passes.result)
+}
 
-    fn evaluate(&mut self, parameters: &[f64], effort: Effort) -> Outcome<Evaluation> {
-        (self.effort, self.result, self.rate) = (effort, Evaluation::new(), 0.0);
-        let initial = self.space.begin(parameters)?;
-        for course in &self.evidence.courses {
-            let last = self.forward(course, &initial)?;
-            let seed = self.space.map(last, |_| course.count)?;
-            self.backward(seed)?;
-        }
-        Ok(std::mem::replace(&mut self.result, Evaluation::new()))
-    }
-
-    fn first_exits(&mut self, parameters: &[f64]) -> Outcome<Vec<f64>> {
-        let initial = self.space.begin(parameters)?;
-        self.space.exit_range(&initial)?;
-        let mut tallies = vec![Tally::default(); self.terms().products().len()];
-        let (ones, step) =
-            (self.space.map(initial.clone(), |_| 1.0)?, Step::staying(Weight::Idle(1.0), MISSING));
-        self.space.step_back(&initial, &step, &[(1.0, &ones)], &mut tallies)?;
-        Ok(tallies.iter().map(|tally| tally.exposure).collect())
-    }
+/// For each term, the mean of its coefficients in the first exit rate.
+pub(super) fn first_exits<S: Space>(space: &mut S) -> Outcome<Vec<f64>> {
+    let initial = space.initial();
+    space.exit_range(&initial)?;
+    let mut tallies = vec![Tally::default(); space.terms().products().len()];
+    let (ones, step) =
+        (space.map(initial.clone(), |_| 1.0)?, Step::staying(Weight::Idle(1.0), MISSING));
+    space.step_back(&initial, &step, &[(1.0, &ones)], &mut tallies)?;
+    Ok(tallies.iter().map(|tally| tally.exposure).collect())
 }
 
 impl Evaluation {
-    fn new() -> Self {
-        Self { log_likelihood: 0.0, tallies: Vec::new(), work: 0, loss: 0.0 }
+    pub fn add(&mut self, other: &Self) {
+        self.log_likelihood += other.log_likelihood;
+        self.work += other.work;
+        self.loss += other.loss;
+        self.tallies.resize(self.tallies.len().max(other.tallies.len()), Tally::default());
+        for (own, other) in self.tallies.iter_mut().zip(&other.tallies) {
+            own.firings += other.firings;
+            own.exposure += other.exposure;
+        }
     }
 }
 
-impl<'e, S: Space> Passes<'e, S> {
-    pub fn new(space: S, evidence: &'e Evidence) -> Self {
-        let effort = Effort { tolerance: 0.0, budget: 0 };
-        Self {
-            space,
-            evidence,
-            tape: Vec::new(),
-            kept: 0,
-            rate: 0.0,
-            effort,
-            result: Evaluation::new(),
-        }
-    }
-
+impl<S: Space> Passes<'_, S> {
     fn forward(&mut self, course: &Course, initial: &S::Vector) -> Outcome<S::Vector> {
         self.tape.clear();
         self.kept = 0;

@@ -8,7 +8,7 @@ use rand::RngExt;
 
 use super::climb::{Climber, Point};
 use super::evidence::{Evidence, Passage};
-use super::pass::Likelihood;
+use super::likelihood::Likelihood;
 use super::space::{Halt, Outcome};
 use super::start::{self, Scale};
 use super::uncertainty::Curvature;

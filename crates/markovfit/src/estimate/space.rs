@@ -16,6 +16,8 @@ pub(super) enum Halt {
     Crowded,
     /// A state has this exit rate, which is above the rate of uniformisation.
     Faster(f64),
+    /// A state has to be expanded, which threads that share the graph cannot do.
+    Unexpanded,
     Failed(Error),
 }
 
@@ -163,8 +165,8 @@ pub(super) trait Space {
 
     fn terms(&self) -> &Terms;
 
-    /// Begins a pass at these parameters, and gives the initial distribution.
-    fn begin(&mut self, parameters: &[f64]) -> Outcome<Self::Vector>;
+    /// The initial distribution.
+    fn initial(&self) -> Self::Vector;
 
     /// `from` times the step's matrix. An engine may drop entries below `cutoff`.
     fn step(

@@ -24,7 +24,7 @@ struct Part {
 }
 
 pub(super) struct Symbolic<'d> {
-    terms: &'d Terms,
+    pub terms: &'d Terms,
     values: Values,
     manager: Manager<f64>,
     parts: Vec<Part>,
@@ -105,6 +105,16 @@ impl<'d> Symbolic<'d> {
         })
     }
 
+    /// Prepares the steps at these parameters.
+    pub fn begin(&mut self, parameters: &[f64]) -> Outcome<()> {
+        self.values = Values::at(parameters, self.terms)?;
+        self.exits = self.manager.map(&self.showing[&MISSING], |one| one * STUCK)?;
+        for part in &self.parts {
+            self.exits = self.plus(&self.exits, self.values.terms[part.term], &part.row_sums)?;
+        }
+        Ok(())
+    }
+
     /// A vector times a function of the exit rate.
     fn weigh(&self, vector: &Vector, weight: impl Fn(f64) -> f64) -> Outcome<Vector> {
         let weighed =
@@ -135,13 +145,8 @@ impl Space for Symbolic<'_> {
         self.terms
     }
 
-    fn begin(&mut self, parameters: &[f64]) -> Outcome<Vector> {
-        self.values = Values::at(parameters, self.terms)?;
-        self.exits = self.manager.map(&self.showing[&MISSING], |one| one * STUCK)?;
-        for part in &self.parts {
-            self.exits = self.plus(&self.exits, self.values.terms[part.term], &part.row_sums)?;
-        }
-        Ok(self.initial.clone())
+    fn initial(&self) -> Vector {
+        self.initial.clone()
     }
 
     fn step(&mut self, from: &Vector, step: &Step, _: f64) -> Outcome<Stepped<Vector>> {

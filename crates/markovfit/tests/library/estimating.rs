@@ -7,7 +7,7 @@ use markovfit::{
 };
 
 use crate::dense_likelihood::{assignments, log_likelihood, maximum, program};
-use crate::kit::public_data;
+use crate::kit::{compute, public_data};
 
 const ENGINES: [Engine; 3] = [Engine::Explicit, Engine::Hybrid, Engine::Symbolic];
 
@@ -120,7 +120,7 @@ fn every_engine_finds_the_maximum_of_the_dense_likelihood() {
         let (best, top) = maximum(truth, height);
         for engine in ENGINES {
             let options = EstimateOptions {
-                engine,
+                compute: compute(engine, 2),
                 exact_entry: entry.map(|_| "full".into()),
                 ..Default::default()
             };
@@ -176,8 +176,11 @@ fn what_the_traces_cannot_determine_is_named() {
         traces.times(0).windows(2).skip(state).step_by(3).map(|pair| pair[1] - pair[0]).sum::<f64>()
     };
     for engine in ENGINES {
-        let estimate =
-            run(&program(text, ""), &traces, EstimateOptions { engine, ..Default::default() });
+        let estimate = run(
+            &program(text, ""),
+            &traces,
+            EstimateOptions { compute: compute(engine, 2), ..Default::default() },
+        );
         assert_eq!(estimate.unidentifiable, [vec!["a", "b"], vec!["c", "d"], vec!["back"]]);
         assert_eq!(estimate.on_boundary, ["never"]);
         let with_interval = estimate
@@ -317,7 +320,7 @@ fn a_template_that_cannot_be_estimated_is_refused_with_its_line() {
     for ((right, wrong, message), engine) in
         faults.into_iter().flat_map(|fault| ENGINES.map(|engine| (fault, engine)))
     {
-        let options = EstimateOptions { engine, ..Default::default() };
+        let options = EstimateOptions { compute: compute(engine, 2), ..Default::default() };
         let error = markovfit::estimate(
             &program(&WALK.replace(right, wrong), ""),
             &traces,
@@ -327,4 +330,20 @@ fn a_template_that_cannot_be_estimated_is_refused_with_its_line() {
         .unwrap_err();
         assert!(error.to_string().contains(message), "{error}");
     }
+}
+
+#[test]
+fn threads_do_not_change_an_estimate() {
+    let births = "ctmc const double birth; const double death; formula seen = floor(n/3);
+        module m n : int init 9; [] true -> birth : (n'=n+1); [] n > 0 -> n*death : (n'=n-1); endmodule";
+    let snapshots =
+        Simulation { count: 40, until: Some(5.0), every: Some(0.5), ..Default::default() };
+    let traces = draw(births, "birth=10,death=0.5", snapshots);
+    let [one, three] = [1, 3].map(|threads| {
+        let options =
+            EstimateOptions { compute: compute(Engine::Explicit, threads), ..Default::default() };
+        let estimate = run(&program(births, ""), &traces, options);
+        (values(&estimate), estimate.log_likelihood)
+    });
+    assert_eq!(one, three);
 }
