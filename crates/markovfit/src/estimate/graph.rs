@@ -7,8 +7,9 @@ use markovfit_prism::{Edge, Listing, Terms};
 use super::evidence::{Evidence, Sight, Viewer};
 use super::space::{Halt, Outcome, Values};
 
-/// The most transitions that are stored, which take 3 GB.
-const MOST_LINKS: usize = 1 << 27;
+/// The most states and transitions that are stored, which take about 2.5 GB.
+const MOST_STATES: usize = 1 << 24;
+const MOST_LINKS: usize = 1 << 26;
 
 /// A model that numbers its states as it meets them.
 pub(super) trait Unfolding {
@@ -125,7 +126,7 @@ impl<U: Unfolding> Access for &mut Growing<'_, U> {
     fn expand(&mut self, state: u32) -> Outcome<()> {
         let (mut edges, first) = (Vec::new(), self.graph.links.len());
         self.model.expand(state, &mut self.graph.terms, &mut edges)?;
-        if first + edges.len() > MOST_LINKS {
+        if first + edges.len() > MOST_LINKS || self.graph.states.len() > MOST_STATES {
             return Err(Halt::Crowded);
         }
         for Edge { target, term, action, coefficient } in edges {

@@ -10,6 +10,8 @@ const MOST_TICKS: f64 = 400.0;
 const LEAST_CUTOFF: f64 = 1e-280;
 /// The entries of a trace's series that are kept for the way back. Further ones are computed again.
 const MOST_KEPT: usize = 1 << 22;
+/// The most entries in the vectors at a trace's rows, which take 2 GB.
+const MOST_HELD: usize = 1 << 27;
 
 #[derive(Default)]
 pub(super) struct Evaluation {
@@ -109,7 +111,7 @@ impl<S: Space> Passes<'_, S> {
     fn forward(&mut self, course: &Course, initial: &S::Vector) -> Outcome<S::Vector> {
         self.tape.clear();
         self.kept = 0;
-        let mut vector = initial.clone();
+        let (mut vector, mut held) = (initial.clone(), 0);
         for (place, row) in course.rows.iter().enumerate() {
             let (next, log) = match self.evidence.passage {
                 _ if place == 0 => self.take(vector, Step::staying(Weight::ONE, row.symbol))?,
@@ -124,6 +126,10 @@ impl<S: Space> Passes<'_, S> {
             };
             if !log.is_finite() {
                 return Err(Halt::Impossible(course.entry, place));
+            }
+            held += self.space.size(&next);
+            if held > MOST_HELD {
+                return Err(Halt::Crowded);
             }
             self.result.log_likelihood += course.count * log;
             vector = next;
