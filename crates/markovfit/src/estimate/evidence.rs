@@ -82,6 +82,11 @@ impl Evidence {
         exact_entry: Option<&str>,
     ) -> Result<Self> {
         let columns = traces.columns();
+        if !columns.states.rows.is_empty() {
+            return Err(
+                traces.general("a template has no named states; observe its variables instead")
+            );
+        }
         let passage = match (program.model_type(), columns.times.is_empty(), traces.sampling()) {
             (ModelType::Dtmc | ModelType::Mdp, ..) => Passage::Step,
             (_, true, _) => Passage::UntimedJump,
