@@ -21,6 +21,8 @@ const TOLERANCE: f64 = 1e-9;
 const MOST_LOSS: f64 = 1e-6;
 /// The work that a pass at a given start may take, where work grows with the rates.
 const START_BUDGET: usize = 50_000_000;
+/// The coordinate of a start at the very edge of its range, such as a probability of 1.
+const EDGE: f64 = 7.0;
 const MOST_STARTS: usize = 5;
 /// The work up to which further starts are tried in any case.
 const CHEAP: usize = 1_000_000;
@@ -155,8 +157,17 @@ impl Search<'_> {
                     "at the given start, a rate or probability is negative or not finite".into(),
                 )
             })?;
-        climber.scales = start::scales(terms, &wanted);
-        let mut at = start::coordinates(&climber.scales, &wanted);
+        // A start changes a parameter's scale only if it lies outside that scale's range.
+        let both = start::scales(terms, &own).into_iter().zip(start::scales(terms, &wanted));
+        let pick = |((usual, other), &value): ((Scale, Scale), &f64)| {
+            if usual.coordinate(value).is_nan() { other } else { usual }
+        };
+        climber.scales = both.zip(&wanted).map(pick).collect();
+        let inside = |coordinate: f64| {
+            if coordinate.is_finite() { coordinate } else { EDGE.copysign(coordinate) }
+        };
+        let given_at = start::coordinates(&climber.scales, &wanted).map(inside);
+        let mut at = given_at.clone();
         let fallback = start::coordinates(&climber.scales, &own);
         let grows = matches!(
             self.evidence.passage,
@@ -170,9 +181,7 @@ impl Search<'_> {
                 match climber.point(at.clone(), if grows { START_BUDGET } else { usize::MAX }) {
                     Err(Halt::Costly | Halt::Impossible(..)) => at = (at + &fallback) / 2.0,
                     Err(Halt::Crowded) if grows => at = (at + &fallback) / 2.0,
-                    Err(Halt::Invalid(_)) if at != start::coordinates(&climber.scales, &wanted) => {
-                        at = fallback.clone()
-                    }
+                    Err(Halt::Invalid(_)) if at != given_at => at = fallback.clone(),
                     point => return point,
                 }
             }

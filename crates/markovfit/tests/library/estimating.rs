@@ -347,3 +347,17 @@ fn threads_do_not_change_an_estimate() {
     });
     assert_eq!(one, three);
 }
+
+#[test]
+fn a_start_at_the_edge_gives_the_same_interval() {
+    let traces = draw(WALK, "p=0.5,q=0.3", Simulation::new(10, 50, 1));
+    let interval = |estimate: Estimate| estimate.parameters[0].interval.unwrap();
+    for p in [0.0, 1.0] {
+        let options = EstimateOptions { start: vec![("p".into(), p)], ..Default::default() };
+        assert_near(
+            &interval(run(&program(WALK, ""), &traces, options)),
+            &interval(fit(WALK, &traces)),
+            1e-3,
+        );
+    }
+}
