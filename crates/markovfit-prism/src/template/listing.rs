@@ -7,6 +7,8 @@ use crate::{ErrorKind, ModelType, Result};
 
 /// How far from 1 a command's probabilities may sum at arbitrary values of the parameters.
 pub(crate) const PROBE_TOLERANCE: f64 = 1e-9;
+/// The most states and factors of a survey.
+const SURVEYED: (usize, usize) = (10_000, 1000);
 /// The most transitions of one state.
 const MOST_BRANCHES: f64 = 1e7;
 
@@ -38,6 +40,29 @@ pub struct Listing<'t> {
 }
 
 impl Template {
+    /// The terms of the first states of a breadth-first search, if an atom reads the state. They
+    /// keep an estimate valid in states that no trace reaches.
+    pub fn surveyed_terms(&self) -> Result<Terms> {
+        let mut terms = self.terms();
+        self.with_listing(false, |mut listing| {
+            let reads_state =
+                listing.inputs.iter().flatten().flatten().any(|inputs| !inputs.is_empty());
+            let (mut state, mut edges) = (0, Vec::new());
+            // A fault ends the survey. It is an error only if a trace reaches it.
+            let mut goes_on = reads_state && listing.initial(SURVEYED.0).is_ok();
+            while goes_on
+                && state < listing.store.len().min(SURVEYED.0)
+                && terms.factor_count() < SURVEYED.1
+            {
+                edges.clear();
+                goes_on = listing.expand(state as u32, &mut terms, &mut edges).is_ok()
+                    && listing.store.len() < 100 * SURVEYED.0;
+                state += 1;
+            }
+        })?;
+        Ok(terms)
+    }
+
     /// Calls `work` with a listing that has met no state yet. A discrete model takes all choices
     /// equally often or, `by_action`, all those with the same action.
     pub fn with_listing<T>(&self, by_action: bool, work: impl FnOnce(Listing) -> T) -> Result<T> {

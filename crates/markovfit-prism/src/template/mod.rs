@@ -93,7 +93,7 @@ impl Template {
     }
 
     /// The terms that are known before any state is visited.
-    pub fn terms(&self) -> Terms {
+    pub(crate) fn terms(&self) -> Terms {
         let mut terms = Terms::new(self.atoms.clone(), self.parameters().len());
         let updates = self
             .skeleton

@@ -172,7 +172,7 @@ impl Attempt {
         let build = |steps| template.to_diagrams(evidence.by_action, &evidence.observables, steps);
         match self {
             Self::Explicit(most) => template.with_listing(evidence.by_action, |listing| {
-                let growing = Growing::new(listing, template.terms(), evidence, most)?;
+                let growing = Growing::new(listing, template.surveyed_terms()?, evidence, most)?;
                 search.run(
                     &mut OnLists { growing, evidence, workers, work: 0 },
                     Engine::Explicit,

@@ -361,3 +361,17 @@ fn a_start_at_the_edge_gives_the_same_interval() {
         );
     }
 }
+
+#[test]
+fn an_estimate_is_valid_in_states_that_no_trace_reaches() {
+    let ladder = "dtmc const double p; formula seen = x;
+        module m x : [1..10]; [] true -> p*x : (x'=1) + 1-p*x : (x'=min(x+1,10)); endmodule";
+    let traces = draw(&ladder.replace("p*x", "p"), "p=0.8", Simulation::new(1, 200, 1));
+    for engine in ENGINES {
+        let options = EstimateOptions { compute: compute(engine, 1), ..Default::default() };
+        let estimate = run(&program(ladder, ""), &traces, options);
+        assert_near(&values(&estimate), &[0.1], 1e-4);
+        assert_eq!(estimate.on_boundary, ["p"]);
+        assert!(program(&estimate.source, "").explore().is_ok());
+    }
+}
