@@ -4,7 +4,18 @@ use smallvec::smallvec;
 
 use crate::manager::{Edge, Memo, Owned, Scope, id};
 use crate::tile::Values;
-use crate::{Diagram, Full, Manager, Number};
+use crate::{Diagram, Exact, Full, Manager, Number};
+
+impl Manager<f64> {
+    /// Copies a diagram of exact floats, whose near values may then share terminals.
+    pub fn import_exact(
+        &self,
+        source: &Manager<Exact>,
+        diagram: &Diagram<Exact>,
+    ) -> Result<Diagram<f64>, Full> {
+        self.import(source, diagram, |Exact(value)| value)
+    }
+}
 
 impl<N: Number> Manager<N> {
     /// The vector with `value` at every index of the manager's shape.

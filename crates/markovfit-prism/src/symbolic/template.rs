@@ -86,17 +86,19 @@ impl Template {
     ) -> Result<Vec<Part>, Failure> {
         let (encoding, manager) = (&reached.encoding, &reached.encoding.manager);
         let is_timed = self.model_type() == ModelType::Ctmc;
-        let action_of = |action: usize| if by_action { action as u32 } else { 0 };
         let mut matrices: BTreeMap<(u32, u32), Function> = BTreeMap::new();
         let mut add = |key: (u32, u32), more: Function| {
             let sum = matrices.entry(key).or_insert_with(|| manager.zero());
             manager.add(sum, &more).map(|total| *sum = total)
         };
         for moves in &reached.moves {
-            let action = action_of(moves.action);
-            let rivals =
-                reached.moves.iter().filter(|other| !is_timed && action_of(other.action) == action);
-            let choices = reached.sum(rivals, |moves| Ok(moves.choices.clone()))?;
+            let action = if by_action { moves.action as u32 } else { 0 };
+            let choices = if by_action {
+                let rivals = reached.moves.iter().filter(|other| other.action == moves.action);
+                reached.sum(rivals, |moves| Ok(moves.choices.clone()))?
+            } else {
+                reached.choices.clone()
+            };
             let mut total = manager.zero();
             for (factors, weights) in &moves.weights {
                 let mut matrix = reached.whole(moves, weights)?;

@@ -174,15 +174,10 @@ impl<'a> Climber<'a> {
         let (mut metric, mut is_far, mut is_stuck) = (point.complete.clone(), true, false);
         loop {
             let started = Instant::now();
-            let reasons = [
-                (observer.interrupted(), Stopped::Interrupted),
-                (
-                    self.history.len() >= options.iterations.unwrap_or(MOST_ITERATIONS),
-                    Stopped::Iterations,
-                ),
-                (options.time.is_some_and(|most| begun.elapsed() >= most), Stopped::Time),
-            ];
-            if let Some((_, stopped)) = reasons.into_iter().find(|reason| reason.0) {
+            let steps = (self.history.len(), options.iterations.or(Some(MOST_ITERATIONS)));
+            let limit = Stopped::by_limits(steps, (begun.elapsed(), options.time));
+            if let Some(stopped) = observer.interrupted().then_some(Stopped::Interrupted).or(limit)
+            {
                 return Ok((point, stopped, None));
             }
             let mut step = damped_step(&metric, &point.gradient);

@@ -30,7 +30,7 @@ pub(super) struct Lumped<'d> {
 }
 
 /// Splits blocks by a function. Gives the new blocks, counted from 1, and their number.
-pub(super) fn split<N: Number>(
+fn split<N: Number>(
     manager: &Manager<N>,
     blocks: &Diagram<N>,
     by: &Diagram<N>,
@@ -66,7 +66,7 @@ impl<'d> Lumped<'d> {
     /// Gives up after about `steps` steps on diagrams.
     pub fn new(diagrams: &'d TemplateDiagrams, steps: Option<usize>) -> Outcome<Self> {
         let manager = Manager::new(diagrams.manager.shape(), 4 * MOST_BLOCKS);
-        let import = |diagram| manager.import(&diagrams.manager, diagram, |Exact(value)| value);
+        let import = |diagram| manager.import_exact(&diagrams.manager, diagram);
         let matrices = diagrams
             .parts
             .iter()
@@ -128,11 +128,7 @@ impl<'d> Lumped<'d> {
 
 impl Unfolding for Lumped<'_> {
     fn initial(&mut self, _: usize) -> Outcome<Vec<(u32, f64)>> {
-        let set = self.manager.import(
-            &self.diagrams.manager,
-            &self.diagrams.initial,
-            |Exact(value)| value,
-        )?;
+        let set = self.manager.import_exact(&self.diagrams.manager, &self.diagrams.initial)?;
         let size = self.manager.sum(&set);
         Ok(self.sums(&set)?.into_iter().map(|(block, count)| (block, count / size)).collect())
     }

@@ -15,7 +15,6 @@ const FEW: usize = 32;
 type Vector = SmallVec<[(u32, f64); 4]>;
 
 /// A dense vector that remembers where it is not zero.
-#[derive(Default)]
 struct Scratch {
     values: Vec<f64>,
     touched: Vec<u32>,

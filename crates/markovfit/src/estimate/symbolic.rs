@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use markovfit_dd::{Diagram, Exact, Manager, Zero};
+use markovfit_dd::{Diagram, Manager, Zero};
 use markovfit_prism::{TemplateDiagrams, Terms};
 
 use super::evidence::{Evidence, RECORDED, Sight, Viewer};
@@ -41,9 +41,7 @@ impl<'d> Symbolic<'d> {
         capacity: usize,
     ) -> Outcome<Self> {
         let manager = Manager::new(diagrams.manager.shape(), capacity);
-        let import = |diagram: &Diagram<Exact>| {
-            manager.import(&diagrams.manager, diagram, |Exact(value)| value)
-        };
+        let import = |diagram: &_| manager.import_exact(&diagrams.manager, diagram);
         let states = import(&diagrams.states)?;
         let (blocks, count) = by_observation(diagrams)?;
         let (blocks, mut viewer, mut sets) =

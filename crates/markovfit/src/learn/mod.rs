@@ -136,11 +136,21 @@ impl LearnOptions {
             [.., a, b] if (b.log_likelihood - a.log_likelihood).abs() < self.epsilon => {
                 Some(Stopped::Converged)
             }
-            _ if self.iterations.is_some_and(|most| history.len() >= most) => {
-                Some(Stopped::Iterations)
-            }
-            _ if self.time.is_some_and(|most| elapsed >= most) => Some(Stopped::Time),
-            _ => None,
+            _ => Stopped::by_limits((history.len(), self.iterations), (elapsed, self.time)),
+        }
+    }
+}
+
+impl Stopped {
+    /// The limit that a run has reached, given what it has used of each and what it may use.
+    pub(crate) fn by_limits(
+        iterations: (usize, Option<usize>),
+        time: (Duration, Option<Duration>),
+    ) -> Option<Self> {
+        if iterations.1.is_some_and(|most| iterations.0 >= most) {
+            Some(Self::Iterations)
+        } else {
+            time.1.is_some_and(|most| time.0 >= most).then_some(Self::Time)
         }
     }
 }

@@ -37,8 +37,7 @@ impl Indexing<f64> {
                 built.manager.shape(),
                 capacity(2 * built.manager.node_count(&built.matrices), 1),
             );
-            let members =
-                Some(manager.import(&built.manager, &built.states, |Exact(value)| value)?);
+            let members = Some(manager.import_exact(&built.manager, &built.states)?);
             let indexing = Self { manager, layout, members };
             let matrices = (0..model.rows_per_state())
                 .map(|action| indexing.jumps_of(model, program, &built, action));
