@@ -5,7 +5,8 @@ import json
 import numpy as np
 import pytest
 from hmmlearn import hmm
-from test_storm import markovfit
+
+from conftest import command
 
 STATES, DIMENSIONS, LENGTHS = 5, 3, [300, 1, 40, 900]
 FREE = {"n_components": STATES, "n_iter": 1, "init_params": "", "implementation": "log"}
@@ -50,14 +51,14 @@ def test_we_equal_hmmlearn(tmp_path, kind, engine):
     table = np.column_stack([np.repeat(range(len(LENGTHS)), LENGTHS), rows])
     np.savetxt(traces, table, delimiter=",", header="trace,x,y,z", comments="")
 
-    decoded = markovfit("decode", start, traces, "--probabilities", "smoothed", "--engine", engine)
+    decoded = command("decode", start, traces, "--probabilities", "smoothed", "--engine", engine)
     log_probability, path = peer.decode(rows, LENGTHS)
     assert sum(decoded["paths"], []) == path.tolist()
     assert sum(decoded["log_probabilities"]) == pytest.approx(log_probability, rel=1e-10)
     posteriors = np.concatenate(decoded["probabilities"])
     np.testing.assert_allclose(posteriors, peer.predict_proba(rows, LENGTHS), atol=1e-10)
 
-    fit = markovfit("learn", traces, "-m", start, "-i", 1, "--engine", engine, "-o", learned)
+    fit = command("learn", traces, "-m", start, "-i", 1, "--engine", engine, "-o", learned)
     assert fit["history"][0] == pytest.approx(peer.score(rows, LENGTHS), rel=1e-10)
     peer.fit(rows, LENGTHS)
     ours = json.loads(learned.read_text())

@@ -2,15 +2,13 @@
 
 import json
 import math
-import os
 import random
-import subprocess
-from pathlib import Path
 
 import pytest
 import stormpy
 
-COMMAND = os.environ.get("MARKOVFIT", Path(__file__).parent.parent / "target/debug/markovfit")
+from conftest import command
+
 FORMATS = ["prism", "drn", "umb"]
 
 # Each has two initial states. `s` is the first variable, so it numbers the states in an export.
@@ -64,15 +62,9 @@ def properties_of(kind):
     return [text.format(optimum) for text in PROPERTIES for optimum in optima]
 
 
-def markovfit(*arguments):
-    run = subprocess.run([COMMAND, *map(str, arguments), "--json"], capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
-    return json.loads(run.stdout)
-
-
 def converted(path, extension):
     output = path.with_name(f"export.{extension}")
-    markovfit("convert", path, "-o", output)
+    command("convert", path, "-o", output)
     return output
 
 
@@ -107,7 +99,7 @@ def storm_values(path, properties):
 
 
 def our_values(path, properties):
-    return [float(result["value"]) for result in markovfit("check", path, *properties)["results"]]
+    return [float(result["value"]) for result in command("check", path, *properties)["results"]]
 
 
 def close(values):

@@ -1,6 +1,8 @@
 //! Whole properties: their labels and nested operators, and the answer for the initial states.
 
-use markovfit_prism::{Error, Explored, Operand, Property, Result, StateSpace, Type};
+use markovfit_prism::{
+    Error, Explored, Expr, Operand, Property, Result, StateSpace, Type, suggestion,
+};
 
 use crate::operator::{Evaluation, listed, worth_one};
 use crate::solver::Solver;
@@ -64,6 +66,18 @@ impl<'a> Checker<'a> {
         Ok(values)
     }
 
+    /// The value in each state of a formula within the property's only operator. `None` if the
+    /// property has several operators, or a fault.
+    pub fn state_formula(&self, property: &Property, formula: &Expr) -> Option<Vec<f64>> {
+        let of_label = |(operand, _): &(Operand, usize)| match operand {
+            Operand::Label(name) => label(&self.model.space, name).ok(),
+            Operand::Operator(_) => None,
+        };
+        let labels =
+            property.operands.split_last()?.1.iter().map(of_label).collect::<Option<Vec<_>>>()?;
+        self.model.evaluate(formula, &labels).ok()
+    }
+
     fn evaluate(&self, property: &Property, need: Need) -> Result<Vec<f64>> {
         let mut operands = Vec::with_capacity(property.operands.len());
         for (number, (operand, _)) in property.operands.iter().enumerate() {
@@ -86,7 +100,11 @@ impl<'a> Checker<'a> {
 fn label(space: &StateSpace, name: &str) -> Result<Vec<f64>, String> {
     space.label(name).map(|states| worth_one(space, states)).ok_or_else(|| {
         let names = space.labels.iter().map(|label| &*label.name);
-        format!("the model has no label {name:?}{}", listed(names))
+        format!(
+            "the model has no label {name:?}{}{}",
+            listed(names.clone()),
+            suggestion(name, names)
+        )
     })
 }
 

@@ -7,8 +7,7 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use markovfit::format::{self, ModelFormat};
 use markovfit::prism::Constants;
-use markovfit::prism::StateSpace;
-use markovfit::{Compute, Engine, Loaded, Model, Named};
+use markovfit::{Compute, Engine, Loaded, Named, TimeUnit};
 
 use crate::{Failure, Outcome};
 
@@ -31,6 +30,9 @@ pub struct Common {
     /// Values for the constants of a PRISM model
     #[arg(long = "const", global = true, value_name = "N=4,p=0.5")]
     constants: Vec<String>,
+    /// The unit of rates, times and bounds [default: the model's, or seconds for dates]
+    #[arg(long, global = true, value_name = "UNIT", value_parser = named::<TimeUnit>())]
+    pub time_unit: Option<TimeUnit>,
 }
 
 impl Common {
@@ -42,9 +44,19 @@ impl Common {
     /// Reads a model, which must declare every constant that is given a value.
     pub fn load(&self, path: &Path) -> Result<(Loaded, ModelFormat), Failure> {
         let constants = self.constants()?;
-        let loaded = format::read_model(path, &constants)?;
+        let loaded = self.load_with(path, &constants)?;
         constants.check_all_declared()?;
         Ok(loaded)
+    }
+
+    /// Reads a model, and brings it into the time unit.
+    pub fn load_with(
+        &self,
+        path: &Path,
+        constants: &Constants,
+    ) -> Result<(Loaded, ModelFormat), Failure> {
+        let (loaded, format) = format::read_model(path, constants)?;
+        Ok((loaded.with_time_unit(self.time_unit)?, format))
     }
 
     pub fn compute(&self) -> Compute {
@@ -54,8 +66,9 @@ impl Common {
 
 /// A parser for the names of an enum of the library.
 pub fn named<T: Named + Send + Sync>() -> impl TypedValueParser<Value = T> {
-    let values =
-        T::ALL.iter().map(|value| PossibleValue::new(value.name()).help(value.description()));
+    let values = T::ALL.iter().map(|value| {
+        PossibleValue::new(value.name()).aliases(value.aliases()).help(value.description())
+    });
     PossibleValuesParser::new(values).map(|name| T::from_name(&name).expect("it was listed"))
 }
 
@@ -67,12 +80,16 @@ pub fn non_negative(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number, 0 or more")
 }
 
+/// Whether the path is a device or a pipe.
+pub fn is_stream(path: &Path) -> bool {
+    path.exists() && !path.is_file()
+}
+
 /// Fails unless `output` can be written without destroying one of the files in `keep`.
 pub fn check_output(output: &Path, keep: &[Option<&Path>]) -> Outcome {
     let identity =
         |path: &Path| std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-    let is_stream = output.exists() && !output.is_file();
-    if !is_stream && keep.iter().flatten().any(|path| identity(path) == identity(output)) {
+    if !is_stream(output) && keep.iter().flatten().any(|path| identity(path) == identity(output)) {
         return Err(Failure::Call(format!(
             "{} is named twice, and writing it would lose its content",
             output.display()
@@ -81,18 +98,22 @@ pub fn check_output(output: &Path, keep: &[Option<&Path>]) -> Outcome {
     Ok(format::check_writable(output)?)
 }
 
-/// Writes a state space, with the remarks for those who open it in other tools.
-pub fn save_space(path: &Path, space: &StateSpace, format: ModelFormat) -> Outcome {
-    format::write_space(path, space, format)?.iter().for_each(|remark| crate::tell("note", remark));
+/// Writes a model, with any remarks that its format calls for.
+pub fn save(path: &Path, model: &Loaded, format: ModelFormat) -> Outcome {
+    format::save(path, model, format)?.iter().for_each(|remark| crate::tell("note", remark));
     Ok(())
 }
 
-/// Writes a model, with any remark that its format calls for.
-pub fn save_model(path: &Path, model: &Model, format: ModelFormat) -> Outcome {
-    if format.is_exchange() {
-        return save_space(path, &model.to_space()?, format);
-    }
-    format::write_model(path, model, format)?;
-    format.remark(model).into_iter().for_each(|remark| crate::tell("note", remark));
-    Ok(())
+/// Writes a report about the traces in a file.
+pub fn save_report(
+    path: &Path,
+    traces: &Path,
+    make: impl FnOnce(&str) -> markovfit::Result<markovfit_report::Report>,
+) -> Outcome {
+    let name = traces
+        .file_name()
+        .filter(|&name| name != "-")
+        .map_or("standard input".into(), |name| name.to_string_lossy());
+    let page = make(&format!("A model of {name}"))?.to_html();
+    Ok(format::write_file(path, |out| out.write_all(page.as_bytes()))?)
 }

@@ -2,8 +2,9 @@
 
 use std::io::{self, BufWriter, Write};
 
+use markovfit::{Named, TimeUnit, Traces};
 use serde::{Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 /// Named results, in the order in which they are printed.
 #[derive(Default)]
@@ -19,6 +20,40 @@ pub fn number(value: f64) -> Value {
 }
 
 impl Report {
+    /// A report that begins with the columns that were taken. The readable form lists them only
+    /// if they do not all have their roles' own names.
+    pub fn about(traces: &Traces) -> Self {
+        let (mut report, taken) = (Self::default(), traces.columns_taken());
+        let mut columns = Map::new();
+        for (role, name) in taken {
+            match role.as_str() {
+                "observed" => columns
+                    .entry(role)
+                    .or_insert(json!([]))
+                    .as_array_mut()
+                    .expect("it is a list")
+                    .push(json!(name)),
+                _ => _ = columns.insert(role.clone(), json!(name)),
+            }
+        }
+        if taken.iter().any(|(role, name)| role != name && name != "label") {
+            report.line(
+                "columns",
+                Vec::from_iter(taken.iter().map(|(role, name)| format!("{role} {name:?}")))
+                    .join(", "),
+            );
+        }
+        if !taken.is_empty() {
+            report.field("columns", columns);
+        }
+        report
+    }
+
+    /// Adds the unit of rates and times, if it is known.
+    pub fn unit(&mut self, unit: Option<TimeUnit>) -> &mut Self {
+        unit.into_iter().fold(self, |report, unit| report.add("time_unit", unit.name()))
+    }
+
     /// Adds a result to both forms.
     pub fn add(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
         let value = value.into();
@@ -58,6 +93,8 @@ impl Report {
             writeln!(out, "}}")?;
         } else {
             let width = self.lines.iter().map(|line| line.0.chars().count()).max().unwrap_or(0);
+            // One long name, such as a property, need not push all values aside.
+            let width = width.min(60);
             for (name, text) in &self.lines {
                 writeln!(out, "{name:width$}  {text}")?;
             }

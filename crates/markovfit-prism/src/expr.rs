@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 /// The type of an expression. Values of all three are held as floats, with 0 and 1 for Booleans.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Type {
     /// `bool`
     Bool,

@@ -26,6 +26,7 @@ mod resolve;
 mod simulator;
 mod source;
 mod space;
+mod suggest;
 mod symbolic;
 mod syntax;
 mod system;
@@ -43,5 +44,6 @@ pub use property::{
 pub use simulator::{Observable, Simulator, Step, Walk};
 pub use source::{Error, ErrorKind, Result, Source};
 pub use space::{Label, ModelType, Rewards, StateSpace};
+pub use suggest::suggestion;
 pub use symbolic::{Diagrams, Part, Size, TemplateDiagrams};
-pub use template::{Derived, Edge, Listing, Template, Terms};
+pub use template::{Derived, Edge, Formulas, Listing, Template, Terms};

@@ -116,6 +116,11 @@ impl Program {
         &self.source
     }
 
+    /// The names and values of the constants that the source leaves undefined and that were given.
+    pub fn given_constants(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.open_constants.iter().filter_map(|own| Some((&own.name[..], own.given.as_deref()?)))
+    }
+
     /// Its type.
     pub fn model_type(&self) -> ModelType {
         self.model_type

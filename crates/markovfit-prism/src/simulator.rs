@@ -56,9 +56,10 @@ impl Program {
             self.labels.iter().find(|label| label.name == name).map(|label| Ok(label.expr.clone()))
         };
         let Some(expr) = self.names.get(name).cloned().or_else(label).transpose()? else {
-            return Err(self
-                .source
-                .general(format!("there is no variable, formula or label {name:?} to observe")));
+            return Err(self.source.general(format!(
+                "there is no variable, formula or label {name:?} to observe{}",
+                crate::suggestion(name, self.observable_names())
+            )));
         };
         if expr.has_parameters() {
             return Err(self

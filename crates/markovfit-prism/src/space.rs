@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 /// The three kinds of PRISM model that are supported.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ModelType {
     /// A discrete-time Markov chain.
     #[default]
@@ -26,7 +28,7 @@ impl ModelType {
 }
 
 /// A named set of states.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Label {
     /// Any text.
     pub name: String,
@@ -35,7 +37,7 @@ pub struct Label {
 }
 
 /// A reward structure.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rewards {
     /// Empty for a structure without a name.
     pub name: String,
@@ -50,7 +52,7 @@ pub struct Rewards {
 ///
 /// Every state has a choice, and in a chain exactly one, with the state's own number. Every choice
 /// has a branch. Within a choice the targets ascend, and all weights are positive and finite.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StateSpace {
     /// What the weights mean.
     pub model_type: ModelType,

@@ -41,6 +41,9 @@ pub enum Error {
     /// A request that cannot be met with this input.
     #[error("{0}")]
     Request(String),
+    /// A job past a limit, or too large for the memory.
+    #[error("{0}")]
+    TooLarge(String),
     /// The decision diagrams grew past what their library can hold.
     #[error("the decision diagrams have grown too large; try the explicit engine")]
     DiagramsFull,

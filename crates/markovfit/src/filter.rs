@@ -160,15 +160,20 @@ impl Filter {
         mut visit: impl FnMut(usize, &Self),
     ) -> Result<()> {
         let encoded = traces.encode(model, Purpose::Filtering)?;
+        let factor =
+            if model.kind() == Kind::Ctmc { traces.time_factor(model.time_unit())? } else { 1.0 };
         let (weights, mut filter) = (
             Weights::new(model, &encoded)?,
-            Self { resolution: traces.resolution(), ..Self::new(model) },
+            Self { resolution: traces.resolution().unwrap_or(1.0) * factor, ..Self::new(model) },
         );
         for entry in entries {
             filter.restart();
             let (times, first) = (traces.times(entry), traces.rows(entry).start);
             for (step, &symbol) in encoded.symbols(entry).iter().enumerate() {
-                let after = times.get(step).filter(|_| step > 0).map(|time| time - times[step - 1]);
+                let after = times
+                    .get(step)
+                    .filter(|_| step > 0)
+                    .map(|time| (time - times[step - 1]) * factor);
                 if !filter.advance(
                     encoded.alphabet.tag(symbol).action as usize,
                     after,

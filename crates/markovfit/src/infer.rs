@@ -1,8 +1,10 @@
 //! What a model says about traces.
 
-use crate::engine::Run;
+use std::sync::Arc;
+
+use crate::engine::{Run, Stored};
 use crate::traces::Purpose;
-use crate::workers::Workers;
+use crate::workers::{Pool, Workers};
 use crate::{Compute, Kind, Model, Result, Traces};
 
 /// The natural logarithm of each entry's probability or density: minus infinity for a trace that
@@ -15,6 +17,39 @@ pub fn score(model: &Model, traces: &Traces, compute: Compute) -> Result<Vec<f64
     let (encoded, workers) =
         (traces.encode(model, Purpose::Likelihood)?, Workers::new(compute.threads));
     Run::new(compute.engine, model, &encoded, &workers)?.score()
+}
+
+/// Scores with one model again and again, without arranging its numbers anew for each call.
+pub struct Scorer {
+    model: Arc<Model>,
+    stored: Pool<Stored>,
+}
+
+impl Scorer {
+    /// A scorer that has done no work yet.
+    pub fn new(model: Arc<Model>) -> Self {
+        Self { model, stored: Pool::default() }
+    }
+
+    /// Its model.
+    pub fn model(&self) -> &Arc<Model> {
+        &self.model
+    }
+
+    /// Gives what [`score`] does.
+    pub fn score(&self, traces: &Traces, compute: Compute) -> Result<Vec<f64>> {
+        /// The scratch space of a larger job is not worth keeping.
+        const MOST_ROWS: usize = 1 << 14;
+        let (encoded, workers) =
+            (traces.encode(&self.model, Purpose::Likelihood)?, Workers::new(compute.threads));
+        let mut run =
+            Run::reusing(self.stored.take(), compute.engine, &self.model, &encoded, &workers)?;
+        let logs = run.score()?;
+        if traces.columns().rows() <= MOST_ROWS {
+            self.stored.give(run.into_stored());
+        }
+        Ok(logs)
+    }
 }
 
 /// The likeliest states behind a trace.

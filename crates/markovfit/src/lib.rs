@@ -24,15 +24,19 @@ mod infer;
 mod learn;
 mod loaded;
 mod matrix;
+mod memory;
 mod model;
 mod names;
+mod observed;
 mod random;
 mod simulate;
 mod start;
 mod state_space;
 mod summary;
+mod time_unit;
 mod traces;
 mod update;
+mod variance_floor;
 mod workers;
 
 pub use constraints::{Constraints, Fixed};
@@ -40,20 +44,24 @@ pub use engine::{Engine, NodeCounts};
 pub use error::{Error, ModelPart, Result};
 pub use estimate::{Estimate, EstimateOptions, Estimated, estimate};
 pub use filter::{Event, Filter, filter};
-pub use infer::{Path, Prediction, decode, predict, score, smooth};
+pub use infer::{Path, Prediction, Scorer, decode, predict, score, smooth};
 pub use learn::{
-    ActiveOptions, Compute, Fit, Iteration, LearnOptions, Method, Observer, Scheduler, Search,
-    SizeTried, Stopped, System, alergia, learn, learn_actively, search,
+    ActiveOptions, Compute, ExpectedCounts, Fit, Iteration, LearnOptions, Method, Observer,
+    Scheduler, Search, SizeTried, Stopped, System, alergia, learn, learn_actively,
+    learn_from_counts, search,
 };
 pub use loaded::Loaded;
 pub use markovfit_check as check;
 pub use markovfit_prism as prism;
 pub use matrix::{Matrix, Row};
+pub use memory::require_memory;
 pub use model::{Annotations, Dynamics, Kind, Model, Observation};
 pub use names::Named;
+pub use observed::{Checked, Observed, share_interval};
 pub use random::DEFAULT_SEED;
 pub use simulate::{Simulation, simulate, simulate_program};
 pub use start::{Covariance, Init, random_start, reinitialise};
 pub use summary::Summary;
+pub use time_unit::{Clock, TimeUnit};
 pub use traces::{Categories, Columns, MISSING, Numbering, Sampling, Traces, TracesBuilder};
 pub(crate) use update::Counts;

@@ -1,7 +1,7 @@
 //! A matrix that stores only the entries that are not zero.
 
 /// Compressed sparse rows, with ascending columns in each.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Matrix {
     column_count: usize,
     bounds: Vec<usize>,
@@ -119,6 +119,19 @@ impl Matrix {
     /// The number of entries that are not zero.
     pub fn entry_count(&self) -> usize {
         self.values.len()
+    }
+
+    /// The entries that are not zero, by rows.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The sum of two matrices of one size.
+    pub(crate) fn plus(&self, other: &Self) -> Self {
+        let mut sum = Self::with_columns(self.column_count);
+        (0..self.rows())
+            .for_each(|row| sum.push_row(self.row(row).iter().chain(other.row(row).iter())));
+        sum
     }
 
     /// One row.

@@ -11,16 +11,22 @@ pub trait Named: Copy + 'static {
     /// A sentence about the value, for help texts.
     fn description(self) -> &'static str;
 
+    /// Other spellings of the name.
+    fn aliases(self) -> &'static [&'static str];
+
     /// The value with this name.
     fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|value| value.name() == name)
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|value| value.name() == name || value.aliases().contains(&name))
     }
 }
 
 /// Declares an enum that is [`Named`], and that prints and serialises as its names.
 macro_rules! named_enum {
     ($(#[$meta:meta])* pub enum $enum:ident {
-        $(#[doc = $doc:literal] $(#[$default:ident])? $variant:ident = $name:literal,)*
+        $(#[doc = $doc:literal] $(#[$default:ident])? $variant:ident = $name:literal $(| $alias:literal)*,)*
     }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -33,6 +39,10 @@ macro_rules! named_enum {
 
             fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
+            }
+
+            fn aliases(self) -> &'static [&'static str] {
+                match self { $(Self::$variant => &[$($alias),*],)* }
             }
 
             fn description(self) -> &'static str {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use markovfit_prism::{Label, ModelType, Program, Rewards, StateSpace};
+use markovfit_prism::{Explored, Label, ModelType, Program, Rewards, StateSpace};
 use rustc_hash::FxHashMap;
 
 use crate::error::quoted;
@@ -87,6 +87,28 @@ fn observations(space: &StateSpace) -> Result<(Vec<String>, Vec<u32>)> {
     Ok((joined.numbering.names().to_vec(), labelling))
 }
 
+/// What each state shows: the values of a program's `observed` variables, formulas and labels,
+/// joined by commas, or else its labels.
+pub(crate) fn shown_in(
+    model: &Explored,
+    program: Option<&Program>,
+    observed: &[String],
+) -> Result<Categories> {
+    let Some(program) = program.filter(|_| !observed.is_empty()) else {
+        let (names, rows) = observations(&model.space)?;
+        return Ok(Categories { numbering: names.iter().collect(), rows });
+    };
+    let observables =
+        observed.iter().map(|name| program.observable(name)).collect::<Result<Vec<_>, _>>()?;
+    let mut labels = Categories::default();
+    for state in (0..model.space.states()).map(|state| model.valuations.of(state)) {
+        let shown =
+            observables.iter().map(|observable| Ok(observable.ty.show(observable.value(&state)?)));
+        labels.push(Some(&shown.collect::<Result<Vec<_>>>()?.join(",")));
+    }
+    Ok(labels)
+}
+
 impl Model {
     /// The model that a state space describes, with its labels and rewards kept for properties.
     /// Initial states without weights are equally likely, and so are an MDP's choices with one action.
@@ -158,19 +180,11 @@ impl Model {
     /// formulas and labels, joined by commas, or else its labels.
     pub fn from_program(program: Arc<Program>, observed: &[String]) -> Result<Self> {
         let explored = program.explore()?.sorted();
-        let mut labels = Categories::default();
-        if !observed.is_empty() {
-            let observables = observed
-                .iter()
-                .map(|name| program.observable(name))
-                .collect::<Result<Vec<_>, _>>()?;
-            for state in (0..explored.space.states()).map(|state| explored.valuations.of(state)) {
-                let shown = observables
-                    .iter()
-                    .map(|observable| Ok(observable.ty.show(observable.value(&state)?)));
-                labels.push(Some(&shown.collect::<Result<Vec<_>>>()?.join(",")));
-            }
-        }
+        let labels = if observed.is_empty() {
+            Categories::default()
+        } else {
+            shown_in(&explored, Some(&program), observed)?
+        };
         let mut space = explored.space;
         let mut shown: Vec<Label> = labels
             .numbering

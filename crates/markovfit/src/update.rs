@@ -5,18 +5,15 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::{Constraints, Dynamics, Matrix, Model, Observation, Row, Traces};
+use crate::variance_floor::ValueSample;
+use crate::{Constraints, Dynamics, Matrix, Model, Observation, Row};
 
-/// A variance stays above this share of its column's, so that no state can shrink onto one value.
-const LEAST_VARIANCE: f64 = 1e-6;
 /// The share of a number that rounding may leave of it in a difference. No variance is trusted below
 /// that of the numbers it was computed from.
 const CANCELLED: f64 = 1e-13;
-/// The rows from which a column's scale is taken.
-const SAMPLED_ROWS: usize = 1 << 14;
 
 /// What the traces say, in expectation, that a model did.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Counts {
     /// The traces that began in each state.
     pub initial: Vec<f64>,
@@ -48,6 +45,24 @@ impl Counts {
             stops,
             moments: Vec::new(),
         }
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.transitions = self.transitions.plus(&other.transitions);
+        self.emissions = self.emissions.plus(&other.emissions);
+        // Timed traces have stays to add to untimed ones.
+        self.moments.resize(self.moments.len().max(other.moments.len()), vec![0.0; 2]);
+        let own = self
+            .initial
+            .iter_mut()
+            .chain(self.stops.as_flattened_mut())
+            .chain(self.moments.iter_mut().flatten());
+        let others = other
+            .initial
+            .iter()
+            .chain(other.stops.as_flattened())
+            .chain(other.moments.iter().flatten());
+        own.zip(others).for_each(|(sum, count)| *sum += count);
     }
 
     /// The model's free parameters, counting only outcomes that occur more than `least` times.
@@ -82,16 +97,9 @@ pub(crate) struct Update<'a> {
 }
 
 impl<'a> Update<'a> {
-    /// `columns` gives the traces' column for each of the model's dimensions.
-    pub fn new(constraints: &'a Constraints, traces: &Traces, columns: &[usize]) -> Self {
-        let rows = traces.columns().rows();
-        let floor = |&column: &usize| {
-            let values = (0..rows)
-                .map(|row| traces.columns().values_of(row)[column])
-                .filter(|value| !value.is_nan());
-            variance_floor(values.step_by(rows.div_ceil(SAMPLED_ROWS)).collect())
-        };
-        Self { constraints, floors: columns.iter().map(floor).collect() }
+    /// `samples` has the values in each of the model's dimensions.
+    pub fn new(constraints: &'a Constraints, samples: &[ValueSample]) -> Self {
+        Self { constraints, floors: samples.iter().map(ValueSample::floor).collect() }
     }
 
     /// The states that have shrunk onto a value of a column that has others.
@@ -272,22 +280,4 @@ impl<'a> Update<'a> {
         means.iter_mut().zip(&shift).for_each(|(mean, shift)| *mean += shift);
         covariances.copy_from_slice(((&covariance + covariance.transpose()) / 2.0).as_slice());
     }
-}
-
-/// The least variance for a column with these values, and whether they differ. Clusters far apart
-/// make the column's variance large, so the usual gap between neighbouring values limits it too.
-pub(crate) fn variance_floor(mut values: Vec<f64>) -> (f64, bool) {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    let variance =
-        values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64;
-    values.sort_unstable_by(f64::total_cmp);
-    let mut gaps: Vec<f64> =
-        values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
-    if gaps.is_empty() {
-        let size = values.first().map(|value| value * value).filter(|&square| square > 1e-200);
-        return (LEAST_VARIANCE * size.unwrap_or(1.0), false);
-    }
-    let middle = gaps.len() / 2;
-    let gap = *gaps.select_nth_unstable_by(middle, f64::total_cmp).1;
-    ((LEAST_VARIANCE * variance).min(gap * gap).max(1e-300), true)
 }

@@ -7,7 +7,7 @@ use markovfit::Named;
 use markovfit::format::ModelFormat;
 
 use crate::Outcome;
-use crate::options::{Common, check_output, named, save_model, save_space};
+use crate::options::{Common, check_output, named, save};
 use crate::report::Report;
 
 #[derive(Args)]
@@ -29,11 +29,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     // No format keeps a program's modules and constants, not even the PRISM source that we write.
     let program_file = model.program().map(|_| arguments.model.as_path());
     check_output(&arguments.output, &[program_file])?;
-    if format.is_exchange() {
-        save_space(&arguments.output, &model.into_space()?, format)?;
-    } else {
-        save_model(&arguments.output, &model.into_model()?, format)?;
-    }
+    save(&arguments.output, &model, format)?;
     let mut report = Report::default();
     report.add("output", arguments.output.display().to_string()).add("format", format.name());
     Ok(report.print(common.json)?)

@@ -5,7 +5,7 @@ use std::time::Instant;
 use clap::{Args, ValueEnum};
 
 use crate::Outcome;
-use crate::input::{ModelAndTraces, each_trace};
+use crate::input::ModelAndTraces;
 use crate::options::Common;
 use crate::report::{Report, number};
 
@@ -39,19 +39,19 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     };
     let seconds = begun.elapsed().as_secs_f64();
 
-    let mut report = Report::default();
+    let mut report = Report::about(&traces);
     if common.json {
-        report.list("paths", each_trace(&traces, &paths).map(|path| &path.states));
+        report.list("paths", traces.each_trace(&paths).map(|path| &path.states));
         report.list(
             "log_probabilities",
-            each_trace(&traces, &paths).map(|path| number(path.log_probability)),
+            traces.each_trace(&paths).map(|path| number(path.log_probability)),
         );
         shares
             .iter()
-            .for_each(|shares| _ = report.list("probabilities", each_trace(&traces, shares)));
+            .for_each(|shares| _ = report.list("probabilities", traces.each_trace(shares)));
         return Ok(report.field("seconds", seconds).print(true)?);
     }
-    for (trace, &entry) in (1..).zip(each_trace(&traces, &Vec::from_iter(0..traces.len()))) {
+    for (trace, &entry) in (1..).zip(traces.each_trace(&Vec::from_iter(0..traces.len()))) {
         let states = Vec::from_iter(paths[entry].states.iter().map(u32::to_string)).join(" ");
         report.line(
             &format!("trace {trace}"),

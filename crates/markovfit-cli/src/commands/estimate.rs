@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use markovfit::{Error, Estimate, EstimateOptions, Estimated, Named, Stopped, format};
+use markovfit::{Error, Estimate, EstimateOptions, Estimated, Named, Stopped, Traces, format};
+use markovfit_report::Report as Page;
 use serde_json::{Map, Value, json};
 
 use crate::input::Table;
-use crate::options::{Common, check_output, non_negative};
+use crate::options::{Common, check_output, non_negative, save_report};
 use crate::progress::Progress;
 use crate::report::{Report, number, peak_memory};
 use crate::{Failure, Outcome};
@@ -34,6 +35,9 @@ pub struct Arguments {
     /// Begin no step after this many seconds
     #[arg(short, long, value_name = "SECONDS", value_parser = non_negative)]
     time: Option<f64>,
+    /// Where to write a page about the fit
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     table: Table,
 }
@@ -46,8 +50,17 @@ fn assignment(text: &str) -> Result<(String, f64), &'static str> {
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Outcome {
-    let Arguments { template, traces, output, start, exact_entry, iterations, time, table } =
-        arguments;
+    let Arguments {
+        template,
+        traces: file,
+        output,
+        start,
+        exact_entry,
+        iterations,
+        time,
+        report: page,
+        table,
+    } = arguments;
     let (loaded, _) = common.load(&template)?;
     let Some(program) = loaded.program() else {
         let cause =
@@ -55,9 +68,12 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
         return Err(Error::Input { place: template.display().to_string(), cause }.into());
     };
     if let Some(path) = &output {
-        check_output(path, &[Some(&template), Some(&traces)])?;
+        check_output(path, &[Some(&template), Some(&file)])?;
     }
-    let traces = table.read(&traces, Some(&loaded), None)?;
+    if let Some(path) = &page {
+        check_output(path, &[Some(&template), Some(&file), output.as_deref()])?;
+    }
+    let traces = table.read(&file, Some(&loaded), None, common)?;
     let time = time.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let options = EstimateOptions {
         compute: common.compute(),
@@ -74,18 +90,17 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     if let Some(path) = &output {
         format::write_file(path, |out| out.write_all(estimate.source.as_bytes()))?;
     }
-    let printed = report(&estimate, seconds).print(common.json);
+    let printed = report(&estimate, &traces, seconds).print(common.json);
+    if let Some(path) = &page {
+        save_report(path, &file, |title| {
+            Page::of_estimate(title, &estimate, &traces, common.compute())
+        })?;
+    }
     if estimate.stopped == Stopped::Interrupted { Err(Failure::Interrupted) } else { Ok(printed?) }
 }
 
-/// Five significant digits.
 fn rounded(value: f64) -> String {
-    let short = format!("{value:.4e}");
-    if (1e-4..1e6).contains(&value.abs()) {
-        short.parse().unwrap_or(value).to_string()
-    } else {
-        short
-    }
+    markovfit_report::rounded(value, 5)
 }
 
 fn as_json(estimates: &[Estimated]) -> Map<String, Value> {
@@ -99,8 +114,9 @@ fn as_json(estimates: &[Estimated]) -> Map<String, Value> {
     estimates.iter().map(entry).collect()
 }
 
-fn report(estimate: &Estimate, seconds: f64) -> Report {
-    let mut report = Report::default();
+fn report(estimate: &Estimate, traces: &Traces, seconds: f64) -> Report {
+    let mut report = Report::about(traces);
+    report.unit(traces.clock().unit());
     for Estimated { name, value, standard_error, interval } in
         estimate.parameters.iter().chain(&estimate.combinations)
     {

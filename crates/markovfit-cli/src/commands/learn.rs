@@ -9,12 +9,13 @@ use clap::{ArgGroup, Args};
 use markovfit::format::{self, ModelFormat};
 use markovfit::{
     Constraints, Covariance, Fit, Fixed, Init, Kind, LearnOptions, Loaded, Method, Model, Named,
-    Search, SizeTried, Stopped,
+    Search, SizeTried, Stopped, Traces,
 };
+use markovfit_report::Report as Page;
 use serde_json::json;
 
 use crate::input::Table;
-use crate::options::{Common, check_output, named, non_negative, save_model};
+use crate::options::{Common, check_output, is_stream, named, non_negative, save, save_report};
 use crate::progress::Progress;
 use crate::report::{Report, number, peak_memory};
 use crate::{Failure, Outcome};
@@ -22,7 +23,7 @@ use crate::{Failure, Outcome};
 #[derive(Args)]
 #[command(group = ArgGroup::new("input").required(true))]
 pub struct Arguments {
-    /// The traces to learn from
+    /// The traces to learn from, or - for standard input
     #[arg(group = "input")]
     traces: Option<PathBuf>,
     /// Another way to name the traces
@@ -88,6 +89,12 @@ pub struct Arguments {
     /// Where to write a CSV table of the updates
     #[arg(short, long, value_name = "FILE")]
     results: Option<PathBuf>,
+    /// Where to write a page about the fit
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Where to keep the work so far, for the same command to resume from [default: MODEL.checkpoint]
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
     #[command(flatten)]
     table: Table,
 }
@@ -125,10 +132,18 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
         )?;
         format.check_name(path)?;
     }
-    if let Some(results) = &arguments.results {
-        check_output(results, &[traces_path, test_path, start_path, arguments.output.as_deref()])?;
+    let mut named = vec![traces_path, test_path, start_path, arguments.output.as_deref()];
+    for path in [&arguments.results, &arguments.report, &arguments.checkpoint].into_iter().flatten()
+    {
+        check_output(path, &named)?;
+        named.push(Some(path));
     }
-    let read = |path| arguments.table.read(path, given.as_ref(), kind);
+    let beside_model = arguments
+        .output
+        .as_ref()
+        .filter(|path| !is_stream(path))
+        .map(|path| path.with_added_extension("checkpoint"));
+    let read = |path| arguments.table.read(path, given.as_ref(), kind, common);
     let (mut traces, mut test) =
         (read(traces_path.expect("the group is required"))?, test_path.map(read).transpose()?);
 
@@ -153,6 +168,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
         significance: arguments.alpha,
         seed: common.seed,
         test,
+        checkpoint: arguments.checkpoint.clone().or(beside_model),
     };
     let options = LearnOptions {
         compute: common.compute(),
@@ -176,23 +192,30 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
     if let Some(path) = &arguments.results {
         format::write_results(path, &fit.history)?;
     }
-    let printed = report(&fit, seconds).print(common.json);
+    if fit.stopped.is_final() {
+        search.discard_checkpoint();
+    }
+    let printed = report(&fit, &traces, seconds).print(common.json);
+    if let Some((path, file)) = arguments.report.as_deref().zip(traces_path) {
+        save_report(path, file, |title| Page::of_fit(title, &fit, &traces, common.compute()))?;
+    }
     if fit.stopped == Stopped::Interrupted { Err(Failure::Interrupted) } else { Ok(printed?) }
 }
 
 /// Saves the model. If only the format is at fault, the work is kept as JSON in a new file.
 fn save_fit(path: &Path, model: &Model, format: ModelFormat) -> Outcome {
-    let outcome = save_model(path, model, format);
+    let model = &Loaded::from(model.clone());
+    let outcome = save(path, model, format);
     let rescue = path.with_added_extension("json");
     if matches!(outcome, Err(Failure::Run(markovfit::Error::Request(_)))) && !rescue.exists() {
-        save_model(&rescue, model, ModelFormat::Json)?;
+        save(&rescue, model, ModelFormat::Json)?;
         crate::tell("note", &format!("the learned model is in {}", rescue.display()));
     }
     outcome
 }
 
-fn report(fit: &Fit, seconds: f64) -> Report {
-    let mut report = Report::default();
+fn report(fit: &Fit, traces: &Traces, seconds: f64) -> Report {
+    let mut report = Report::about(traces);
     report
         .add("log_likelihood", number(fit.log_likelihood))
         .field(
@@ -203,12 +226,17 @@ fn report(fit: &Fit, seconds: f64) -> Report {
         .add("stopped", fit.stopped.name())
         .add("kind", fit.model.kind().name())
         .add("states", fit.model.states())
+        .unit(fit.model.time_unit())
         .add("engine", fit.engine.name())
         .field("seconds", seconds)
         .line("seconds", format!("{seconds:.3}"));
     report.field("starts", fit.starts).field("broken_starts", fit.broken_starts);
     if fit.starts > 1 {
         report.line("starts", format!("{}, of which {} broke down", fit.starts, fit.broken_starts));
+    }
+    report.field("resumed", fit.has_resumed);
+    if fit.has_resumed {
+        report.line("resumed", "from a checkpoint");
     }
     if let Some(held_out) = fit.held_out {
         report.field("held_out", number(held_out)).line("held out", held_out.to_string());

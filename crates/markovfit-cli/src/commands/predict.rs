@@ -4,7 +4,7 @@ use markovfit::{Model, Prediction};
 use serde_json::{Map, Value, json};
 
 use crate::Outcome;
-use crate::input::{ModelAndTraces, each_trace};
+use crate::input::ModelAndTraces;
 use crate::options::Common;
 use crate::report::Report;
 
@@ -14,7 +14,7 @@ const LISTED: usize = 5;
 pub fn run(arguments: ModelAndTraces, common: &Common) -> Outcome {
     let (model, traces) = arguments.read(common)?;
     let predictions = markovfit::predict(&model, &traces, common.compute())?;
-    let mut report = Report::default();
+    let mut report = Report::about(&traces);
     if common.json {
         let of_trace = |own: &Vec<Prediction>| match own[0].action {
             Some(_) => Value::Object(
@@ -25,10 +25,10 @@ pub fn run(arguments: ModelAndTraces, common: &Common) -> Outcome {
             None => as_json(&model, &own[0]),
         };
         return Ok(report
-            .list("predictions", each_trace(&traces, &predictions).map(of_trace))
+            .list("predictions", traces.each_trace(&predictions).map(of_trace))
             .print(true)?);
     }
-    for (trace, own) in (1..).zip(each_trace(&traces, &predictions)) {
+    for (trace, own) in (1..).zip(traces.each_trace(&predictions)) {
         for one in own {
             report.line(
                 format!("trace {trace} {}", action(&model, one)).trim_end(),

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::Outcome;
-use crate::input::{ModelAndTraces, each_trace};
+use crate::input::ModelAndTraces;
 use crate::options::Common;
 use crate::report::{Report, number};
 
@@ -17,11 +17,11 @@ pub fn run(arguments: ModelAndTraces, common: &Common) -> Outcome {
     let seconds = begun.elapsed().as_secs_f64();
 
     let entries = || logs.iter().zip(traces.counts());
-    let each = || each_trace(&traces, &logs).copied();
+    let each = || traces.each_trace(&logs).copied();
     let count: u64 = traces.counts().iter().sum();
     let impossible: u64 =
         entries().filter(|entry| entry.0.is_infinite()).map(|entry| entry.1).sum();
-    let mut report = Report::default();
+    let mut report = Report::about(&traces);
     report.add("log_likelihood", number(entries().map(|(log, &count)| log * count as f64).sum()));
     if common.json {
         report.list("traces", each().map(number)).field("seconds", seconds);

@@ -252,10 +252,17 @@ impl<'a> Resolver<'a> {
                 .fault(name, "depends on an undefined constant")
                 .of_kind(ErrorKind::Undefined)),
             Some(resolved) => resolved.clone(),
-            None if self.outer.is_some() => {
-                Err(self.fault(name, "is not declared; a label needs quotation marks"))
+            None => {
+                let own = self.meanings.keys().filter(|key| !key.1).map(|key| key.0);
+                let known =
+                    own.chain(self.outer.into_iter().flat_map(Names::keys).map(String::as_str));
+                let quotes =
+                    if self.outer.is_some() { "; a label needs quotation marks" } else { "" };
+                Err(self.fault(
+                    name,
+                    &format!("is not declared{quotes}{}", crate::suggestion(name.text, known)),
+                ))
             }
-            None => Err(self.fault(name, "is not declared")),
         }
     }
 
@@ -288,7 +295,14 @@ impl<'a> Resolver<'a> {
         match self.parameters.iter().position(|parameter| parameter == name.text) {
             Some(number) => Ok(Expr::new(Form::Parameter(number), Type::Real)),
             None => Err(self
-                .fault(*name, &format!("has no value; give one, as in --const {}=...", name.text))
+                .fault(
+                    *name,
+                    &format!(
+                        "has no value; give one, as in --const {}=...{}",
+                        name.text,
+                        self.given.misspelling_of(name.text)
+                    ),
+                )
                 .of_kind(ErrorKind::Undefined)),
         }
     }

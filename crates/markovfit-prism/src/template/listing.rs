@@ -114,6 +114,10 @@ impl Listing<'_> {
         Ok(initial)
     }
 
+    pub(super) fn states(&self) -> usize {
+        self.store.len()
+    }
+
     /// The values of a state's variables.
     pub fn valuation(&mut self, state: u32) -> &[i32] {
         self.compiled.packing.unpack(self.store.state(state as usize), &mut self.state);

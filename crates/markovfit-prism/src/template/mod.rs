@@ -3,9 +3,11 @@
 //! Each weight is split into a *coefficient*, which depends only on the state, and an *atom*, which
 //! holds the constants. A model's matrix is then a sum of [`Terms`] times fixed matrices.
 
+mod formulas;
 mod listing;
 mod terms;
 
+pub use formulas::Formulas;
 pub(crate) use listing::PROBE_TOLERANCE;
 pub use listing::{Edge, Listing};
 pub use terms::{Derived, Terms};
@@ -33,9 +35,7 @@ impl Template {
     /// Fails if there is no parameter, or if one decides which states there are.
     pub fn new(program: &Program) -> Result<Self> {
         let (source, mut given) = (&program.source, Constants::default());
-        for constant in &program.open_constants {
-            constant.given.iter().try_for_each(|value| given.set(&constant.name, value))?;
-        }
+        program.given_constants().try_for_each(|(name, value)| given.set(name, value))?;
         let mut skeleton = Program::parse(source.clone(), &given)?;
         let refuse = |at: usize, place: &str| {
             let cause = format!(

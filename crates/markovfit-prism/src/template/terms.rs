@@ -79,6 +79,31 @@ fn derive(expr: &Expr, inputs: &[f64], at: &[f64]) -> Derived {
     }
 }
 
+/// An atom in PRISM's syntax, with brackets around it unless it is one name, number or call.
+fn spelled(expr: &Expr, inputs: &[f64], names: &[String]) -> String {
+    let number =
+        |value: f64| if value < 0.0 { format!("({value:?})") } else { format!("{value:?}") };
+    let (op, arguments) = match expr.form() {
+        Form::Value(value) => return number(*value),
+        Form::Operand(input) => return number(inputs[*input]),
+        Form::Parameter(parameter) => return names[*parameter].clone(),
+        Form::Variable(_) => unreachable!("atoms read the state through operands"),
+        Form::Apply(op, arguments) => (op, arguments),
+    };
+    let parts = Vec::from_iter(arguments.iter().map(|argument| spelled(argument, inputs, names)));
+    match op {
+        Op::Conditional => {
+            parts[if derive(&arguments[0], inputs, &[]).value == 0.0 { 2 } else { 1 }].clone()
+        }
+        Op::Negate => format!("(-{})", parts[0]),
+        Op::Add => format!("({})", parts.join(" + ")),
+        Op::Multiply => format!("({})", parts.join("*")),
+        Op::Divide => format!("({})", parts.join("/")),
+        Op::Power => format!("({})", parts.join("^")),
+        _ => format!("{}({})", format!("{op:?}").to_lowercase(), parts.join(", ")),
+    }
+}
+
 impl Terms {
     pub(super) fn new(atoms: Vec<Expr>, parameters: usize) -> Self {
         let (factors, factor_numbers, products, product_numbers) = Default::default();
@@ -119,6 +144,15 @@ impl Terms {
     pub fn factor_at(&self, factor: usize, at: &[f64]) -> Derived {
         let (atom, inputs) = &self.factors[factor];
         derive(&self.atoms[*atom], inputs, at)
+    }
+
+    /// A multiple of a term, as a formula in the parameters that have these names.
+    pub(super) fn text(&self, term: u32, coefficient: f64, names: &[String]) -> String {
+        let factors =
+            self.products[term as usize].iter().map(|&factor| &self.factors[factor as usize]);
+        let factors = factors.map(|(atom, inputs)| spelled(&self.atoms[*atom], inputs, names));
+        let number = (coefficient != 1.0 || term == 0).then(|| format!("{coefficient:?}"));
+        Vec::from_iter(number.into_iter().chain(factors)).join("*")
     }
 
     /// A factor at values that have no relation to each other, where a sum that is 1 is so always.

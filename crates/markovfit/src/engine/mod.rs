@@ -51,7 +51,7 @@ crate::names::named_enum! {
 }
 
 /// The sizes of an engine's decision diagrams, terminals included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct NodeCounts {
     /// The nodes of the model as it is now.
     pub model: usize,
@@ -78,6 +78,10 @@ trait Backend: Send {
     fn take_counts(&mut self, model: &Model) -> (Counts, Evidence);
     /// Replaces the model by one with the same layout.
     fn load(&mut self, model: &Model) -> Result<()>;
+    /// Makes the same model ready for other traces, and tells whether it could.
+    fn rebind(&mut self, _model: &Model, _layout: &Arc<Layout>) -> Result<bool> {
+        Ok(false)
+    }
     fn decode(&self, model: &Model, traces: &Encoded, workers: &Workers)
     -> Result<Vec<Path>, Full>;
     fn nodes(&self) -> Option<NodeCounts>;
@@ -85,12 +89,23 @@ trait Backend: Send {
 
 impl Engine {
     /// Diagrams gain only on models too large to list, and a `Model` is a list.
-    fn resolved(self) -> Self {
+    pub(crate) fn resolved(self) -> Self {
         if self == Self::Auto { Self::Explicit } else { self }
     }
 
-    fn load(self, model: &Model, traces: &Encoded) -> Result<(Arc<Layout>, Box<dyn Backend>)> {
+    fn load(
+        self,
+        stored: Option<Stored>,
+        model: &Model,
+        traces: &Encoded,
+    ) -> Result<(Arc<Layout>, Box<dyn Backend>)> {
         let layout = Arc::new(Layout::new(model, traces.alphabet.clone()));
+        if let Some(Stored(engine, mut backend)) = stored
+            && engine == self.resolved()
+            && backend.rebind(model, &layout)?
+        {
+            return Ok((layout, backend));
+        }
         let backend: Box<dyn Backend> = match self.resolved() {
             Self::Symbolic => Box::new(symbolic::Symbolic::new(model, layout.clone())?),
             engine => Box::new(arrays::Arrays::new(model, layout.clone(), engine == Self::Hybrid)?),
@@ -105,7 +120,7 @@ impl Engine {
         traces: &Encoded,
         workers: &Workers,
     ) -> Result<Vec<Path>> {
-        Ok(self.load(model, traces)?.1.decode(model, traces, workers)?)
+        Ok(self.load(None, model, traces)?.1.decode(model, traces, workers)?)
     }
 }
 
@@ -137,6 +152,9 @@ impl Weights {
     }
 }
 
+/// A model as an engine has arranged it.
+pub(crate) struct Stored(Engine, Box<dyn Backend>);
+
 /// One model and one set of traces, loaded into an engine.
 pub(crate) struct Run<'a> {
     engine: Engine,
@@ -156,7 +174,18 @@ impl<'a> Run<'a> {
         traces: &'a Encoded<'a>,
         workers: &'a Workers,
     ) -> Result<Self> {
-        let (layout, backend) = engine.load(start, traces)?;
+        Self::reusing(None, engine, start, traces, workers)
+    }
+
+    /// `stored` must be from a run of the same model that made no update.
+    pub fn reusing(
+        stored: Option<Stored>,
+        engine: Engine,
+        start: &'a Model,
+        traces: &'a Encoded<'a>,
+        workers: &'a Workers,
+    ) -> Result<Self> {
+        let (layout, backend) = engine.load(stored, start, traces)?;
         let plan = Plan::new(traces, layout, start.transitions().entry_count(), workers);
         Ok(Self {
             engine: engine.resolved(),
@@ -167,6 +196,10 @@ impl<'a> Run<'a> {
             plan,
             backend,
         })
+    }
+
+    pub fn into_stored(self) -> Stored {
+        Stored(self.engine, self.backend)
     }
 
     pub fn engine(&self) -> Engine {

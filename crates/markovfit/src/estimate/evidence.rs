@@ -93,6 +93,9 @@ impl Evidence {
             (.., Some(sampling)) => Passage::Timed(sampling),
             (.., None) => return Err(traces.unknown_sampling()),
         };
+        if matches!(passage, Passage::Timed(_)) {
+            traces.time_factor(None)?;
+        }
         let (mut observables, naming, symbols) = Self::symbols(program, template, traces)?;
         if let Some(name) = exact_entry {
             let label = program.observable(name)?;
@@ -138,7 +141,8 @@ impl Evidence {
             courses.extend((place == courses.len()).then_some(Course { rows, count: 0.0, entry }));
             courses[place].count += traces.counts()[entry] as f64;
         }
-        let (has_exact_entry, resolution) = (exact_entry.is_some(), traces.resolution());
+        let (has_exact_entry, resolution) =
+            (exact_entry.is_some(), traces.resolution().unwrap_or(1.0));
         Ok(Self { courses, passage, by_action, has_exact_entry, resolution, observables, naming })
     }
 

@@ -116,8 +116,9 @@ pub fn estimate(
         let Some(place) = template.parameters().iter().position(|own| own == name) else {
             let names = template.parameters().join(", ");
             return Err(Error::Request(format!(
-                "a start is given for {}, but the undefined constants are {names}",
-                quoted(name)
+                "a start is given for {}, but the undefined constants are {names}{}",
+                quoted(name),
+                markovfit_prism::suggestion(name, template.parameters().iter().map(String::as_str))
             )));
         };
         given[place] = Some(*value);

@@ -11,7 +11,7 @@ pub(super) const SECTIONS: [&str; 5] = ["states", "labels", "initial", "transiti
 /// Whether a file that was given as traces is a model.
 pub(super) fn is_model(text: &Text) -> bool {
     let alone = |name: &&str| text.lines().any(|(_, line)| line == *name);
-    text.content.split_whitespace().next() == Some(SECTIONS[0]) && SECTIONS.iter().all(alone)
+    text.content.split_whitespace().next() == Some(SECTIONS[0]) && SECTIONS[..3].iter().all(alone)
 }
 
 /// The text of each section, in the order of [`SECTIONS`].

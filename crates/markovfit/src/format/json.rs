@@ -35,6 +35,7 @@ struct Document<'a> {
     variances: Option<Vec<Vec<f64>>>,
     covariances: Option<Vec<Vec<f64>>>,
     stops: Option<Vec<f64>>,
+    time_unit: Option<crate::TimeUnit>,
     labelling: Option<&'a RawValue>,
     initial: &'a RawValue,
     transitions: Vec<&'a RawValue>,
@@ -92,10 +93,11 @@ struct SparseRow {
     values: Vec<f64>,
 }
 
-pub(super) fn is_model(text: &Text) -> bool {
-    text.content.trim_start().starts_with('{')
-        && serde_json::from_str(&text.content)
-            .is_ok_and(|header: Header| header.format.as_deref() == Some(FORMAT))
+/// Whether the beginning of a file is that of a model.
+pub(super) fn is_model(head: &Text) -> bool {
+    let after_key = head.content.split_once("\"format\"").map_or("", |parts| parts.1);
+    head.content.trim_start().starts_with('{')
+        && after_key.trim_start_matches([':', ' ']).starts_with(&quoted(FORMAT))
 }
 
 /// Parses `part`, a slice of the file.
@@ -225,6 +227,7 @@ pub(super) fn read(text: &Text) -> Result<Model> {
     if let Some(stops) = document.stops {
         model = model.and_then(|model| model.with_stops(stops));
     }
+    model = model.and_then(|model| model.with_time_unit(document.time_unit));
     if let Some(names) = document.state_names {
         model = model.and_then(|model| model.with_state_names(names));
     }
@@ -284,6 +287,9 @@ pub(super) fn write(out: &mut dyn Write, model: &Model) -> io::Result<()> {
     write_field(out, "version", &VERSION)?;
     write_field(out, "kind", &model.kind())?;
     write_field(out, "states", &model.states())?;
+    if let Some(unit) = model.time_unit() {
+        write_field(out, "time_unit", &unit)?;
+    }
     if let Some(names) = model.state_names() {
         write_field(out, "state_names", names)?;
     }

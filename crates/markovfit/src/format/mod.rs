@@ -1,21 +1,28 @@
 //! Reading and writing models, traces and results. Formats are recognised from the content.
 
+mod abbadingo;
 mod cupaal;
 mod exchange;
+mod fasta;
+mod input;
 mod jajapy;
 mod json;
+mod json_lines;
 mod output;
 mod plain;
+mod prism_path;
 mod table;
 mod text;
 mod trace_files;
+mod xes;
 
 use std::path::Path;
 
 pub use exchange::write_space;
+use input::Input;
 use markovfit_prism::{Constants, Source};
 pub use output::{check_writable, write_file};
-pub use table::TableOptions;
+pub use table::{Cell, DateOrder, TableOptions, TableReader};
 use text::Text;
 pub use trace_files::{TraceFormat, read_traces};
 
@@ -102,24 +109,41 @@ impl ModelFormat {
     }
 
     /// What a user should know about the file that this format gives for the model.
-    pub fn remark(self, model: &Model) -> Option<&'static str> {
+    fn remark(self, model: &Model) -> Option<&'static str> {
         (self == Self::Jajapy).then(|| jajapy::remark(model)).flatten()
     }
 }
 
 /// Reads a model, and tells its format. `constants` has values for those of a PRISM program.
 pub fn read_model(path: &Path, constants: &Constants) -> Result<(Loaded, ModelFormat)> {
-    if let Some(space) = exchange::read_archive(path)? {
-        return Ok((Loaded::Space(space), ModelFormat::Umb));
+    let input = Input::open(path)?;
+    if exchange::is_archive(input.first_bytes()) {
+        return Ok((Loaded::Space(exchange::read_archive(input)?), ModelFormat::Umb));
     }
-    let text = Text::read(path)?;
+    model_in(input.into_text()?, path, constants)
+}
+
+/// Reads a model from its text. Errors cite it by `name`.
+pub fn parse_model(name: &str, text: &str, constants: &Constants) -> Result<Loaded> {
+    let text = Text { name: name.to_owned(), content: text.to_owned() };
+    Ok(model_in(text, Path::new(""), constants)?.0)
+}
+
+/// A model as our own JSON, which [`parse_model`] reads back exactly.
+pub fn to_json(model: &Model) -> String {
+    let mut bytes = Vec::new();
+    json::write(&mut bytes, model).expect("memory takes any text");
+    String::from_utf8(bytes).expect("JSON is text")
+}
+
+fn model_in(text: Text, path: &Path, constants: &Constants) -> Result<(Loaded, ModelFormat)> {
     let Some(first) = text.content.split_whitespace().next() else {
         return Err(text.fault(0, "it is empty, where a model was expected"));
     };
     if first.starts_with('{') {
-        Ok((Loaded::Model(json::read(&text)?), ModelFormat::Json))
+        Ok((json::read(&text)?.into(), ModelFormat::Json))
     } else if cupaal::SECTIONS.contains(&first) {
-        Ok((Loaded::Model(cupaal::read(&text)?), ModelFormat::Cupaal))
+        Ok((cupaal::read(&text)?.into(), ModelFormat::Cupaal))
     } else if jajapy::MODEL_KINDS.contains(&first) {
         Ok((jajapy::read_model(&text, constants)?, ModelFormat::Jajapy))
     } else {
@@ -127,9 +151,22 @@ pub fn read_model(path: &Path, constants: &Constants) -> Result<(Loaded, ModelFo
     }
 }
 
-/// Reads a text file, such as one of properties.
-pub fn read_source(path: &Path) -> Result<Source> {
-    Text::read(path).map(|text| Source::new(text.name, text.content))
+/// Reads a text file, as models and traces are read.
+pub fn read_text(path: &Path) -> Result<String> {
+    Text::read(path).map(|text| text.content)
+}
+
+/// For each text, the file of properties that it names, or else the text itself.
+pub fn property_sources(texts: &[String]) -> Result<Vec<Source>> {
+    let source = |(place, text): (usize, &String)| {
+        let path = Path::new(text);
+        if path.is_file() || ["props", "pctl", "csl"].contains(&&*input::extension(path)) {
+            Text::read(path).map(|text| Source::new(text.name, text.content))
+        } else {
+            Ok(Source::new(format!("property {place}"), text))
+        }
+    };
+    (1..).zip(texts).map(source).collect()
 }
 
 /// Writes a model. An existing file is replaced only by a complete one.
@@ -141,6 +178,20 @@ pub fn write_model(path: &Path, model: &Model, format: ModelFormat) -> Result<()
         ModelFormat::Jajapy => write_file(path, |out| jajapy::write_model(out, model)),
         _ => write_space(path, &model.to_space()?, format).map(drop),
     }
+}
+
+/// Writes a model in whichever form it has, and tells what its users should know about the file.
+pub fn save(path: &Path, model: &Loaded, format: ModelFormat) -> Result<Vec<String>> {
+    if !format.is_exchange() {
+        let model = model.to_model()?;
+        write_model(path, &model, format)?;
+        return Ok(Vec::from_iter(format.remark(&model).map(String::from)));
+    }
+    let mut remarks = write_space(path, &*model.to_space()?, format)?;
+    remarks.extend(
+        model.time_unit().map(|unit| format!("the rates and times of this model are in {unit}")),
+    );
+    Ok(remarks)
 }
 
 /// Writes CuPAAL's table of results, with a row for each update.

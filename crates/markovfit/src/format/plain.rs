@@ -2,20 +2,26 @@
 
 use std::io::{self, Write};
 
-use super::text::{Text, for_each_word};
+use super::input::Input;
+use super::text::for_each_word;
 use crate::traces::TracesBuilder;
 use crate::{Result, Traces};
 
-pub(super) fn read(text: &Text) -> Result<Traces> {
-    let mut builder = TracesBuilder::default();
-    for (number, line) in text.lines() {
+pub(super) fn read(input: Input) -> Result<Traces> {
+    let (name, mut builder) = (input.name.clone(), TracesBuilder::default());
+    input.for_each_line(|number, line| {
+        if line.trim_start().is_empty() {
+            return Ok(());
+        }
+        builder.require_room(line.len() / 2)?;
         for_each_word(line, |label| {
             builder.columns.labels.push(Some(label));
             Ok(())
         })?;
         builder.end_trace(1, number);
-    }
-    builder.finish(Some(&text.name))
+        Ok(())
+    })?;
+    builder.finish(Some(&name))
 }
 
 pub(super) fn write(out: &mut dyn Write, traces: &Traces) -> io::Result<()> {

@@ -1,6 +1,5 @@
 //! Text files, and errors that name their lines.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -14,33 +13,19 @@ pub(super) struct Text {
 }
 
 impl Text {
-    /// Reads UTF-8, or the encoding that a byte order mark names.
     pub fn read(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
-        let bytes = std::fs::read(path).map_err(|cause| Error::Io {
-            file: name.clone(),
-            action: "read",
-            cause,
-        })?;
-        let (content, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
-        let text = Self { name, content: Cow::into_owned(content) };
-        let damage = if damaged { text.content.find(char::REPLACEMENT_CHARACTER) } else { None };
-        match damage.or_else(|| memchr::memchr(0, text.content.as_bytes())) {
-            Some(offset) => {
-                Err(text.fault(offset, "this is not UTF-8 text; save the file as UTF-8"))
-            }
-            None => Ok(text),
-        }
+        super::input::Input::open(path)?.into_text()
     }
 
     /// The lines that are not blank, trimmed and with their numbers.
     pub fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
         let mut start = 0;
-        let lines = line_ends(&self.content).chain([self.content.len()]).map(move |end| {
-            let line = &self.content[start..end];
-            start = end + 1;
-            line.trim()
-        });
+        let lines =
+            line_ends(self.content.as_bytes()).chain([self.content.len()]).map(move |end| {
+                let line = &self.content[start..end];
+                start = end + 1;
+                line.trim()
+            });
         (1..).zip(lines).filter(|(_, line)| !line.is_empty())
     }
 
@@ -54,15 +39,9 @@ impl Text {
         &self.content[start..self.offset(line) + line.len()]
     }
 
-    /// The content from the line end that follows one of [`Self::lines`].
-    pub fn after_line(&self, line: &str) -> &str {
-        self.content[self.offset(line) + line.len()..]
-            .trim_start_matches(|c| c != '\n' && c != '\r')
-    }
-
     /// An error on the line of the byte at `offset`.
     pub fn fault(&self, offset: usize, cause: impl Into<String>) -> Error {
-        let line = 1 + line_ends(&self.content).take_while(|&end| end < offset).count();
+        let line = 1 + line_ends(self.content.as_bytes()).take_while(|&end| end < offset).count();
         Error::at_line(&self.name, line, cause)
     }
 
@@ -93,8 +72,7 @@ impl Text {
 }
 
 /// The offset of each line's last byte: a line feed, or a carriage return without one.
-pub(super) fn line_ends(content: &str) -> impl Iterator<Item = usize> {
-    let bytes = content.as_bytes();
+pub(super) fn line_ends(bytes: &[u8]) -> impl Iterator<Item = usize> {
     memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&end| !bytes[end..].starts_with(b"\r\n"))
 }
 

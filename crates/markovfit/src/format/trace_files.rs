@@ -3,8 +3,11 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::text::{Text, is_word};
-use super::{TableOptions, cupaal, jajapy, json, plain, table};
+use super::input::{Input, extension};
+use super::text::is_word;
+use super::{
+    TableOptions, abbadingo, cupaal, fasta, jajapy, json, json_lines, plain, prism_path, table, xes,
+};
 use crate::error::quoted;
 use crate::{Columns, Error, MISSING, Result, Sampling, Traces};
 
@@ -20,26 +23,35 @@ crate::names::named_enum! {
     }
 }
 
-/// Reads traces.
+/// Reads traces from a file, which may be gzipped, or from standard input for `-`.
 pub fn read_traces(path: &Path, options: &TableOptions) -> Result<Traces> {
-    let text = Text::read(path)?;
-    if jajapy::is_set(&text) {
-        return jajapy::read_set(&text);
-    }
-    if json::is_model(&text) || cupaal::is_model(&text) || jajapy::is_model(&text) {
-        return Err(text.fault(0, "this is a model, where traces were expected"));
-    }
-    if is_named_as_table(path) || table::is_table(&text, options) {
-        table::read(&text, options)
+    let input = Input::open(path)?;
+    let (head, extension) = (&input.head()?, extension(path));
+    if jajapy::is_set(head) {
+        jajapy::read_set(&input.into_text()?)
+    } else if json::is_model(head) || cupaal::is_model(head) || jajapy::is_model(head) {
+        Err(head.fault(0, "this is a model, where traces were expected"))
+    } else if prism_path::is_path(head) {
+        prism_path::read(input, head, options)
+    } else if is_named_as_table(path) {
+        table::read(input, head, options)
+    } else if extension == "xes" || xes::is_xml(head) {
+        xes::read(input, options)
+    } else if ["jsonl", "ndjson"].contains(&&*extension) || json_lines::is_json(head) {
+        json_lines::read(input, head, options)
+    } else if fasta::EXTENSIONS.contains(&&*extension) || fasta::is_fasta(head) {
+        fasta::read(input, options.skip_empty)
+    } else if table::is_table(head, options) {
+        table::read(input, head, options)
+    } else if let Some(place) = abbadingo::place_of_length(head) {
+        abbadingo::read(input, place, options)
     } else {
-        plain::read(&text)
+        plain::read(input)
     }
 }
 
 fn is_named_as_table(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| {
-        extension.eq_ignore_ascii_case("csv") || extension.eq_ignore_ascii_case("tsv")
-    })
+    matches!(&*extension(path), "csv" | "tsv")
 }
 
 impl TraceFormat {

@@ -1,13 +1,11 @@
 //! Learning an MDP from a system that can be asked for more traces.
 
 use std::collections::HashMap;
-use std::time::Instant;
 
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 
-use super::em::Session;
-use super::{Fit, LearnOptions, Observer, Stopped, learn};
+use super::{ExpectedCounts, Fit, LearnOptions, Observer, Stopped, learn};
 use crate::random::{self, Rng};
 use crate::{Error, Event, Filter, Kind, Matrix, Model, Result, Traces, TracesBuilder};
 
@@ -145,10 +143,8 @@ pub fn learn_actively(
             break;
         }
         let model = with_doubt(&fit.model, start);
-        let mut tried = Session::new(&traces, &model, options, Instant::now())?
-            .counts(&model)?
-            .transitions
-            .row_sums();
+        let mut tried =
+            ExpectedCounts::new(&model, &traces, None, options.compute)?.transitions().row_sums();
         let (mut filter, actions, mut action) = (Filter::new(&model), model.actions(), 0);
         let more = record(
             system,

@@ -2,16 +2,21 @@
 
 mod active;
 mod alergia;
+mod counts;
 mod em;
+mod journal;
 mod race;
 mod search;
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 pub use active::{ActiveOptions, Scheduler, System, learn_actively};
 pub use alergia::alergia;
+pub use counts::{ExpectedCounts, learn_from_counts};
 use em::{Candidate, Session};
+use journal::Journal;
 pub use search::{Search, SizeTried, search};
 
 use crate::{Constraints, Engine, Error, Model, NodeCounts, Result, Traces};
@@ -82,7 +87,7 @@ impl Default for LearnOptions {
 }
 
 /// One update.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Iteration {
     /// The log-likelihood of all traces before the update.
     pub log_likelihood: f64,
@@ -128,9 +133,27 @@ pub struct Fit {
     pub sizes: Vec<SizeTried>,
     /// The log-likelihood of the traces that were held out, if any.
     pub held_out: Option<f64>,
+    /// Whether the work began from a checkpoint.
+    pub has_resumed: bool,
 }
 
 impl LearnOptions {
+    fn check(&self) -> Result<()> {
+        if self.epsilon >= 0.0 {
+            return Ok(());
+        }
+        Err(Error::Request(format!("epsilon must be 0 or more, not {}", self.epsilon)))
+    }
+
+    /// A given start, with tied emissions made equal.
+    fn prepare<'m>(&self, start: &'m Model) -> Result<Cow<'m, Model>> {
+        self.check()?;
+        if self.method == Method::Alergia {
+            return Err(Error::Request("Alergia finds its own states, and takes no start".into()));
+        }
+        Ok(self.constraints.apply(start)?.map_or(Cow::Borrowed(start), Cow::Owned))
+    }
+
     fn reason_to_stop(&self, history: &[Iteration], elapsed: Duration) -> Option<Stopped> {
         match history {
             [.., a, b] if (b.log_likelihood - a.log_likelihood).abs() < self.epsilon => {
@@ -142,6 +165,11 @@ impl LearnOptions {
 }
 
 impl Stopped {
+    /// Whether the same run would end here again, rather than depending on the clock or the user.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Converged | Self::Iterations)
+    }
+
     /// The limit that a run has reached, given what it has used of each and what it may use.
     pub(crate) fn by_limits(
         iterations: (usize, Option<usize>),
@@ -166,14 +194,21 @@ pub fn learn(
     options: &LearnOptions,
     observer: &mut dyn Observer,
 ) -> Result<Fit> {
-    if options.method == Method::Alergia {
-        return Err(Error::Request("Alergia finds its own states, and takes no start".into()));
-    }
-    let begun = Instant::now();
-    let tied = options.constraints.apply(start)?;
-    let start = tied.as_ref().unwrap_or(start);
-    let mut candidate = Candidate::new(std::borrow::Cow::Borrowed(start));
-    let session = Session::new(traces, start, options, begun)?;
-    session.advance(&mut candidate, usize::MAX, observer)?;
-    Ok(session.finish(candidate))
+    learn_with(traces, start, options, &Journal::none(), observer)
+}
+
+fn learn_with(
+    traces: &Traces,
+    start: &Model,
+    options: &LearnOptions,
+    journal: &Journal,
+    observer: &mut dyn Observer,
+) -> Result<Fit> {
+    let (begun, mut candidate) = (Instant::now(), Candidate::new(options.prepare(start)?));
+    Session::new(traces, &candidate.model, options, journal, begun)?.advance(
+        &mut candidate,
+        usize::MAX,
+        observer,
+    )?;
+    Ok(candidate.into_fit(begun))
 }

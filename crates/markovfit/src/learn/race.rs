@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::em::{Candidate, Session};
+use super::journal::Entry;
 use super::{Fit, Observer, Stopped};
 use crate::{Error, Model, Result};
 
@@ -30,6 +31,13 @@ impl Session<'_> {
         starts: impl Iterator<Item = Result<Model>>,
         observer: &mut dyn Observer,
     ) -> Result<Fit> {
+        let place = self.journal.place();
+        if let Some(Entry { model, progress, starts: Some((starts, broken_starts)) }) =
+            self.journal.replay(true)
+        {
+            let best = Candidate { model: Cow::Owned(model), progress };
+            return Ok(Fit { starts, broken_starts, ..best.into_fit(self.begun) });
+        }
         let mut race = Race {
             session: self,
             sound: Vec::new(),
@@ -46,8 +54,9 @@ impl Session<'_> {
                 break;
             }
         }
-        while race.sound.iter().any(|candidate| candidate.stopped.is_none()) {
-            race.sound.sort_by(|a, b| b.log_likelihood.total_cmp(&a.log_likelihood));
+        while race.sound.iter().any(|candidate| candidate.progress.stopped.is_none()) {
+            race.sound
+                .sort_by(|a, b| b.progress.log_likelihood.total_cmp(&a.progress.log_likelihood));
             let mut field = std::mem::take(&mut race.sound);
             let kept = if race.is_cut_short { 1 } else { field.len().div_ceil(2).max(2) };
             pause = if kept > 2 { 2 * pause } else { usize::MAX };
@@ -63,16 +72,22 @@ impl Session<'_> {
             .sound
             .into_iter()
             .rev()
-            .max_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood));
+            .max_by(|a, b| a.progress.log_likelihood.total_cmp(&b.progress.log_likelihood));
         let Some(mut best) = best.or(race.collapsed) else {
             return Err(race.failure.expect("there was a start"));
         };
         self.advance(&mut best, usize::MAX, observer)?;
         if race.is_cut_short {
-            best.stopped =
+            best.progress.stopped =
                 Some(if observer.interrupted() { Stopped::Interrupted } else { Stopped::Time });
         }
-        Ok(Fit { starts: tried, broken_starts: race.broken, ..self.finish(best) })
+        let (progress, starts) = (best.progress.clone(), Some((tried, race.broken)));
+        self.journal.record(place, false, || Entry {
+            model: best.model.as_ref().clone(),
+            progress,
+            starts,
+        });
+        Ok(Fit { starts: tried, broken_starts: race.broken, ..best.into_fit(self.begun) })
     }
 }
 
@@ -95,17 +110,16 @@ impl Race<'_> {
     ) -> Result<()> {
         let outcome = self.session.advance(&mut candidate, pause, observer);
         self.is_cut_short |=
-            matches!(candidate.stopped, Some(Stopped::Time | Stopped::Interrupted));
+            matches!(candidate.progress.stopped, Some(Stopped::Time | Stopped::Interrupted));
         match outcome {
             Ok(()) if !self.session.has_collapsed(&candidate.model)? => {
                 self.sound.push(candidate);
                 return Ok(());
             }
             Ok(())
-                if self
-                    .collapsed
-                    .as_ref()
-                    .is_some_and(|best| best.log_likelihood >= candidate.log_likelihood) => {}
+                if self.collapsed.as_ref().is_some_and(|best| {
+                    best.progress.log_likelihood >= candidate.progress.log_likelihood
+                }) => {}
             Ok(()) => self.collapsed = Some(candidate),
             Err(error @ Error::LikelihoodFell { .. }) => self.failure = Some(error),
             Err(error) => return Err(error),

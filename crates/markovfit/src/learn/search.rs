@@ -1,6 +1,7 @@
 //! Learning from whatever is given: the choice of kind, starts and size.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use rand::RngExt;
@@ -8,7 +9,8 @@ use rand::seq::SliceRandom;
 
 use super::alergia::merge_states;
 use super::em::Session;
-use super::{Fit, LearnOptions, Method, Observer, Stopped, learn};
+use super::journal::{self, Journal};
+use super::{Fit, LearnOptions, Method, Observer, Stopped, learn_with};
 use crate::start::{Starts, split, with_end_event};
 use crate::{
     Covariance, Error, Init, Kind, MISSING, Model, Observation, Result, Traces, random,
@@ -43,6 +45,52 @@ pub struct Search {
     pub seed: u64,
     /// Traces to score each size on, which take no part in learning.
     pub test: Option<Traces>,
+    /// A file to keep the work so far in. The same search resumes from it.
+    pub checkpoint: Option<PathBuf>,
+}
+
+impl Search {
+    /// Removes the checkpoint, once the result is safe elsewhere.
+    pub fn discard_checkpoint(&self) {
+        // One that stays costs only its space.
+        self.checkpoint
+            .iter()
+            .filter(|path| journal::is_checkpoint(path))
+            .for_each(|path| _ = std::fs::remove_file(path));
+    }
+
+    fn journal(&self, traces: &Traces, options: &LearnOptions) -> Result<Journal> {
+        let Some(path) = &self.checkpoint else { return Ok(Journal::none()) };
+        let Self {
+            start,
+            init,
+            kind,
+            states,
+            covariance,
+            end_event,
+            restarts,
+            significance,
+            seed,
+            ..
+        } = self;
+        let LearnOptions { method, epsilon, iterations, constraints, .. } = options;
+        let choices = format!(
+            "{:?}",
+            (
+                env!("CARGO_PKG_VERSION"),
+                init,
+                kind,
+                states,
+                covariance,
+                end_event,
+                restarts,
+                significance,
+                seed
+            )
+        );
+        let limits = format!("{:?}", (method, epsilon, iterations, constraints));
+        Journal::open(path, || journal::fingerprint(&(choices, limits, start, traces)))
+    }
 }
 
 impl Default for Search {
@@ -59,6 +107,7 @@ impl Default for Search {
             significance: 0.05,
             seed: crate::DEFAULT_SEED,
             test,
+            checkpoint: None,
         }
     }
 }
@@ -85,7 +134,8 @@ pub fn search(
     options: &LearnOptions,
     observer: &mut dyn Observer,
 ) -> Result<Fit> {
-    let seeker = Seeker { traces, search, options, begun: Instant::now() };
+    let (begun, journal) = (Instant::now(), &search.journal(traces, options)?);
+    let seeker = Seeker { traces, search, options, journal, begun };
     if search.restarts == Some(0) {
         return Err(Error::Request("there must be at least one start".into()));
     }
@@ -97,13 +147,14 @@ pub fn search(
         None => seeker.with_sizes(observer)?,
     };
     fit.held_out = seeker.held_out(&fit.model)?;
-    Ok(Fit { duration: seeker.begun.elapsed(), ..fit })
+    Ok(Fit { duration: begun.elapsed(), has_resumed: journal.has_resumed, ..fit })
 }
 
 struct Seeker<'a> {
     traces: &'a Traces,
     search: &'a Search,
     options: &'a LearnOptions,
+    journal: &'a Journal,
     begun: Instant,
 }
 
@@ -143,7 +194,7 @@ impl Seeker<'_> {
         self.search.test.iter().try_for_each(|test| {
             test.encode(example, crate::traces::Purpose::Likelihood).map(drop)
         })?;
-        Session::new(self.traces, example, self.options, self.begun)
+        Session::new(self.traces, example, self.options, self.journal, self.begun)
     }
 
     fn with_start(&self, given: &Model, observer: &mut dyn Observer) -> Result<Fit> {
@@ -166,9 +217,9 @@ impl Seeker<'_> {
         }
         match count {
             1 if init == Init::Keep && !end_event => {
-                learn(self.traces, given, self.options, observer)
+                learn_with(self.traces, given, self.options, self.journal, observer)
             }
-            1 => learn(self.traces, &start(0)?, self.options, observer),
+            1 => learn_with(self.traces, &start(0)?, self.options, self.journal, observer),
             _ => self.session(&start(0)?)?.race((0..count).map(start), observer),
         }
     }
@@ -183,7 +234,7 @@ impl Seeker<'_> {
         let (model, log_likelihood) =
             merge_states(self.traces, kind, self.search.significance, self.search.end_event)?;
         if self.options.method != Method::Alergia {
-            return learn(self.traces, &model, self.options, observer);
+            return learn_with(self.traces, &model, self.options, self.journal, observer);
         }
         Ok(Fit {
             model,
@@ -197,6 +248,7 @@ impl Seeker<'_> {
             broken_starts: 0,
             sizes: Vec::new(),
             held_out: None,
+            has_resumed: false,
         })
     }
 

@@ -1,6 +1,7 @@
 //! Models of every kind.
 
 mod checks;
+mod numbers;
 mod observation;
 
 use std::borrow::Cow;
@@ -10,9 +11,10 @@ pub(crate) use checks::normalise;
 use checks::{check_distinct, fault};
 use markovfit_prism::{Label, ModelType, Program, Rewards};
 pub use observation::Observation;
+use serde::{Deserialize, Serialize};
 
 use crate::error::quoted;
-use crate::{Matrix, ModelPart, Result};
+use crate::{Matrix, ModelPart, Result, TimeUnit};
 
 crate::names::named_enum! {
     /// A family of models.
@@ -55,7 +57,7 @@ impl From<ModelType> for Kind {
 }
 
 /// What the rows of a model's transitions are.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Dynamics {
     /// A distribution for each state.
     Steps,
@@ -67,7 +69,7 @@ pub enum Dynamics {
 }
 
 /// What a model keeps of the PRISM model that it started from, for use in properties.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Annotations {
     /// The original labels.
     pub labels: Vec<Label>,
@@ -76,7 +78,7 @@ pub struct Annotations {
 }
 
 /// A model whose distributions have been checked.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
     initial: Vec<f64>,
     dynamics: Dynamics,
@@ -85,7 +87,9 @@ pub struct Model {
     observation: Observation,
     stops: Option<Vec<f64>>,
     state_names: Option<Vec<String>>,
+    time_unit: Option<TimeUnit>,
     annotations: Annotations,
+    #[serde(skip)]
     origin: Origin,
 }
 
@@ -126,7 +130,7 @@ impl Model {
         labels: Vec<String>,
         observation: Observation,
     ) -> Result<Self> {
-        let (stops, state_names, annotations, origin) = Default::default();
+        let (stops, state_names, time_unit, annotations, origin) = Default::default();
         let mut model = Self {
             initial,
             dynamics,
@@ -135,6 +139,7 @@ impl Model {
             observation,
             stops,
             state_names,
+            time_unit,
             annotations,
             origin,
         };
@@ -221,6 +226,21 @@ impl Model {
         Ok(self)
     }
 
+    /// A CTMC with its rates in this unit, if one is given: converted, if it had another. Other
+    /// models have no unit.
+    pub fn with_time_unit(mut self, unit: Option<TimeUnit>) -> Result<Self> {
+        let Some(unit) = unit.filter(|_| self.dynamics == Dynamics::Rates) else { return Ok(self) };
+        let factor = unit.ratio(self.time_unit.replace(unit).unwrap_or(unit));
+        for row in 0..self.states() {
+            self.transitions.row_values_mut(row).iter_mut().for_each(|rate| *rate *= factor);
+        }
+        // A state's reward is earned per unit of time.
+        let rewards = self.annotations.rewards.iter_mut().flat_map(|rewards| &mut rewards.states);
+        rewards.for_each(|reward| *reward *= factor);
+        self.origin.0.take_if(|_| factor != 1.0);
+        self.check_transitions().map(|()| self)
+    }
+
     /// Adds labels and rewards for use in properties.
     pub fn with_annotations(mut self, annotations: Annotations) -> Result<Self> {
         let part = ModelPart::Annotations;
@@ -291,6 +311,7 @@ impl Model {
             observation: observation.unwrap_or_else(|| self.observation.clone()),
             stops: self.stops.clone(),
             state_names: self.state_names.clone(),
+            time_unit: self.time_unit,
             annotations: self.annotations.clone(),
             origin: Origin::default(),
         }
@@ -426,6 +447,11 @@ impl Model {
     /// The names of the states, unless they are just numbered.
     pub fn state_names(&self) -> Option<&[String]> {
         self.state_names.as_deref()
+    }
+
+    /// The unit of a CTMC's rates, if it is known.
+    pub fn time_unit(&self) -> Option<TimeUnit> {
+        self.time_unit
     }
 
     /// The labels and rewards kept for use in properties.

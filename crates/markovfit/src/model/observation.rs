@@ -6,7 +6,7 @@ use super::checks::{fault, normalise};
 use crate::{Matrix, ModelPart, Result};
 
 /// What a state shows.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Observation {
     /// The number of each state's label.
     Labelling(Vec<u32>),

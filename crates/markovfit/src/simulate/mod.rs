@@ -7,7 +7,7 @@ mod timed;
 use markovfit_prism::{Program, Simulator};
 
 use crate::random::{self, Rng};
-use crate::{Columns, Error, Kind, MISSING, Model, Result, Sampling, Traces, TracesBuilder};
+use crate::{Clock, Columns, Error, Kind, MISSING, Model, Result, Sampling, Traces, TracesBuilder};
 
 /// The most observations drawn in one call.
 const MOST_ROWS: usize = 1 << 28;
@@ -90,7 +90,12 @@ pub fn simulate(model: &Model, simulation: &Simulation) -> Result<Traces> {
             "only a PRISM model has variables and formulas to observe".into(),
         ));
     }
-    run(model::ModelProcess::new(model), model.kind(), simulation)
+    run(
+        model::ModelProcess::new(model),
+        model.kind(),
+        model.time_unit().map_or(Clock::Plain, Clock::Unit),
+        simulation,
+    )
 }
 
 /// Draws traces from a PRISM program, without building its state space. An MDP takes each of a
@@ -101,12 +106,19 @@ pub fn simulate_program(program: &Program, simulation: &Simulation) -> Result<Tr
     run(
         program::ProgramProcess::new(program, &simulator, simulation)?,
         program.model_type().into(),
+        Clock::Plain,
         simulation,
     )
 }
 
-fn run(mut process: impl Process, kind: Kind, simulation: &Simulation) -> Result<Traces> {
+fn run(
+    mut process: impl Process,
+    kind: Kind,
+    clock: Clock,
+    simulation: &Simulation,
+) -> Result<Traces> {
     let (mut builder, mut rows) = (TracesBuilder::default(), 0);
+    builder.clock = clock;
     for trace in 0..simulation.count {
         let (rng, columns) =
             (&mut random::stream(simulation.seed, trace as u64), &mut builder.columns);

@@ -9,7 +9,7 @@ use rand::seq::SliceRandom;
 
 use super::{Covariance, check_size, normalised, random_distribution, uneven_distribution};
 use crate::random::{self, Rng};
-use crate::update::variance_floor;
+use crate::variance_floor::ValueSample;
 use crate::{Error, Kind, Matrix, Model, Observation, Result, Traces};
 
 /// The rows that are clustered.
@@ -49,10 +49,7 @@ impl<'a> Profile<'a> {
             );
             let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>()
                 / values.len().max(1) as f64;
-            let floor = variance_floor(Vec::from_iter(
-                values.iter().step_by(values.len().div_ceil(SAMPLED_ROWS).max(1)).copied(),
-            ))
-            .0;
+            let floor = ValueSample::new(values.into_iter()).floor().0;
             profile.scales.push((variance.max(floor).sqrt(), floor));
         }
         profile
@@ -92,7 +89,7 @@ impl<'a> Profile<'a> {
     }
 
     pub fn draw(&self, states: usize, number: usize, count: usize, rng: &mut Rng) -> Result<Model> {
-        check_size(states.checked_mul(states.max(self.means.len())), states)?;
+        check_size(states as f64 * states.max(self.means.len()) as f64, states)?;
         if states < self.known_states() {
             return Err(Error::Request(format!(
                 "the traces name {} states, so {states} are too few",

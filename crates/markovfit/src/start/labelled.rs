@@ -44,7 +44,7 @@ impl<'a> Profile<'a> {
         let (mut begins, mut stays) = (vec![0.0; labels], vec![Vec::new(); labels]);
         let (mut pairs, mut triples) =
             (FxHashMap::<[u32; 3], f64>::default(), FxHashMap::<[u32; 4], f64>::default());
-        let (symbols, resolution) = (&columns.labels.rows, traces.resolution());
+        let (symbols, resolution) = (&columns.labels.rows, traces.resolution().unwrap_or(1.0));
         for (entry, &count) in traces.counts().iter().enumerate() {
             let steps = traces.steps(entry);
             begins
@@ -71,7 +71,7 @@ impl<'a> Profile<'a> {
             successors[from as usize * actions + action as usize].insert(to, count);
         }
         if every_pair || symbols.contains(&MISSING) {
-            check_size((labels * actions).checked_mul(labels), labels)?;
+            check_size((labels * actions) as f64 * labels as f64, labels)?;
             successors.iter_mut().for_each(|row| {
                 (0..labels as u32).for_each(|to| *row.entry(to).or_default() += 0.1)
             });
@@ -101,10 +101,7 @@ impl<'a> Profile<'a> {
                  an HMM can have fewer states than labels"
             )));
         }
-        check_size(
-            (states / labels).checked_mul(states / labels).map(|least| least.max(states)),
-            states,
-        )?;
+        check_size(((states / labels) as f64).powi(2).max(states as f64), states)?;
         let spread = if number.is_multiple_of(2) { 0.0 } else { 1.5 };
         let shares = share_states(
             &Vec::from_iter(
@@ -116,7 +113,7 @@ impl<'a> Profile<'a> {
             self.successors[row].keys().map(|&next| shares[next as usize]).sum::<usize>()
         };
         check_size(
-            Some((0..labels * actions).map(|row| shares[row / actions] * width(row)).sum()),
+            (0..labels * actions).map(|row| (shares[row / actions] * width(row)) as f64).sum(),
             states,
         )?;
 
@@ -157,7 +154,8 @@ impl<'a> Profile<'a> {
             transitions,
             self.traces.labels().to_vec(),
             Observation::Labelling(labelling),
-        )
+        )?
+        .with_time_unit(self.traces.clock().unit())
     }
 
     /// The states of a label take their rates from its shortest stays to its longest.

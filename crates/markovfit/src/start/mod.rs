@@ -7,10 +7,12 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use crate::random::{self, Rng};
-use crate::{Dynamics, Error, Kind, Matrix, Model, Observation, Result, Traces};
+use crate::{Dynamics, Error, Kind, Matrix, Model, Observation, Result, Traces, memory};
 
 /// The most entries of a matrix that is drawn at random: 16,384 states if it is dense.
 const MOST_DRAWN: usize = 1 << 28;
+/// For the start, the result, the engine's copies and the counts of each thread.
+const BYTES_PER_ENTRY: f64 = 80.0;
 
 crate::names::named_enum! {
     /// What to take from a given start.
@@ -57,20 +59,25 @@ fn uneven_distribution(size: usize, rng: &mut Rng) -> Vec<f64> {
     normalised((0..size).map(|_| random::positive(rng).ln().powi(2) + 0.01).collect())
 }
 
-fn check_size(entries: Option<usize>, states: usize) -> Result<()> {
-    match entries {
-        Some(entries) if entries <= MOST_DRAWN => Ok(()),
-        _ => Err(Error::Request(format!(
-            "a random start with {states} states would have more than the limit of {MOST_DRAWN} probabilities; \
-             give fewer states, or a sparse start"
-        ))),
+/// Fails if learning a model with this many `entries` is past the limit or the memory.
+fn check_size(entries: f64, states: usize) -> Result<()> {
+    let (bytes, job) =
+        (BYTES_PER_ENTRY * entries, || format!("learning a model with {states} states"));
+    if entries > MOST_DRAWN as f64 {
+        return Err(Error::TooLarge(format!(
+            "{} would need about {} of memory, and is past the limit of {MOST_DRAWN} probabilities; \
+             give fewer states, or a sparse start",
+            job(),
+            memory::size(bytes)
+        )));
     }
+    memory::require_memory(bytes, job)
 }
 
 /// Draws each row anew. It keeps its sum, so that rates keep their scale and empty rows stay empty.
 fn redraw(matrix: &Matrix, init: Init, rng: &mut Rng) -> Result<Matrix> {
     if init != Init::Structure {
-        check_size(matrix.rows().checked_mul(matrix.columns()), matrix.columns())?;
+        check_size(matrix.rows() as f64 * matrix.columns() as f64, matrix.columns())?;
     }
     let mut drawn = Matrix::with_columns(matrix.columns());
     let mut values = Vec::new();

@@ -2,12 +2,14 @@
 
 use markovfit_prism::Type;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 /// Stands for a label, action or state that was not recorded.
 pub const MISSING: u32 = u32::MAX;
 
 /// Gives names numbers in the order of their appearance.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Vec<String>", into = "Vec<String>")]
 pub struct Numbering {
     names: Vec<String>,
     numbers: FxHashMap<Box<str>, u32>,
@@ -31,6 +33,18 @@ impl Numbering {
     }
 }
 
+impl From<Vec<String>> for Numbering {
+    fn from(names: Vec<String>) -> Self {
+        names.iter().collect()
+    }
+}
+
+impl From<Numbering> for Vec<String> {
+    fn from(numbering: Numbering) -> Self {
+        numbering.names
+    }
+}
+
 impl<S: AsRef<str>> FromIterator<S> for Numbering {
     fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
         let mut numbering = Self::default();
@@ -40,7 +54,7 @@ impl<S: AsRef<str>> FromIterator<S> for Numbering {
 }
 
 /// A column of names.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Categories {
     /// The distinct names.
     pub numbering: Numbering,
@@ -62,7 +76,7 @@ impl Categories {
 }
 
 /// Observations, with what else is known at each. A column that the traces lack is empty.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Columns {
     /// The observed labels.
     pub labels: Categories,

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use markovfit_prism::suggestion;
 use rustc_hash::FxHashMap;
 
 use super::{Categories, MISSING, Sampling, Traces};
 use crate::error::quoted;
+use crate::variance_floor::ValueSample;
 use crate::{Dynamics, Error, Kind, Model, Observation, Result};
 
 /// Numbers beyond this would overflow when squared and summed.
@@ -89,8 +91,6 @@ impl Alphabet {
 pub(crate) struct Encoded<'a> {
     pub traces: &'a Traces,
     pub alphabet: Arc<Alphabet>,
-    /// The traces' column for each of the model's dimensions.
-    pub columns: Vec<usize>,
     symbols: Cow<'a, [u32]>,
 }
 
@@ -104,6 +104,14 @@ impl Encoded<'_> {
         &self.symbols[self.traces.steps(entry)]
     }
 
+    /// The values in each of the model's dimensions.
+    pub fn samples(&self) -> Vec<ValueSample> {
+        let (values, size) = (&self.alphabet.values, self.traces.columns.dimensions());
+        let of_dimension =
+            |k: usize| ValueSample::new(values.iter().skip(k).step_by(size).copied());
+        (0..size.min(values.len())).map(of_dimension).collect()
+    }
+
     pub fn count(&self, entry: usize) -> u64 {
         self.traces.counts()[entry]
     }
@@ -112,8 +120,18 @@ impl Encoded<'_> {
 impl Traces {
     /// The traces as symbols for this model, or for any with its kind, names and number of states.
     pub(crate) fn encode(&self, model: &Model, purpose: Purpose) -> Result<Encoded<'_>> {
+        self.encode_with(model, purpose, None)
+    }
+
+    /// The same with another clock's resolution than the one that the traces show.
+    pub(crate) fn encode_with(
+        &self,
+        model: &Model,
+        purpose: Purpose,
+        resolution: Option<f64>,
+    ) -> Result<Encoded<'_>> {
         let (kind, rows) = (model.kind(), self.columns.rows());
-        let (columns, values) = self.values_for(model)?;
+        let values = self.values_for(model)?;
         let labels = if kind.is_numeric() {
             Cow::default()
         } else {
@@ -178,7 +196,12 @@ impl Traces {
             row_tags.extend(blank_tags);
             first_blank = rows as u32;
         }
-        let resolution = if stays.is_empty() { 1.0 } else { self.resolution() };
+        let resolution = if stays.is_empty() {
+            1.0
+        } else {
+            resolution.or_else(|| self.resolution()).unwrap_or(1.0)
+                * self.time_factor(model.time_unit())?
+        };
         let alphabet = Alphabet {
             has_classes,
             tags,
@@ -190,11 +213,11 @@ impl Traces {
             wanted,
             has_extras,
         };
-        Ok(Encoded { traces: self, alphabet: Arc::new(alphabet), columns, symbols })
+        Ok(Encoded { traces: self, alphabet: Arc::new(alphabet), symbols })
     }
 
     /// A column in the numbers that `known` gives its names.
-    fn renumber<'a>(
+    pub(crate) fn renumber<'a>(
         &self,
         column: &'a Categories,
         known: &[String],
@@ -224,10 +247,14 @@ impl Traces {
         let mut listed: Vec<_> = known.iter().take(8).map(|name| quoted(name)).collect();
         listed.extend((known.len() > 8).then(|| format!("and {} more", known.len() - 8)));
         let (entry, step) = self.place_of(row);
-        let name = quoted(column.get(row).unwrap_or_default());
+        let name = column.get(row).unwrap_or_default();
+        let (hint, name) = (suggestion(name, known.iter().map(String::as_str)), quoted(name));
         Err(self.fault(
             entry,
-            format!("unknown {noun} {name} at step {step}; the model has {}", listed.join(", ")),
+            format!(
+                "unknown {noun} {name} at step {step}; the model has {}{hint}",
+                listed.join(", ")
+            ),
         ))
     }
 
@@ -251,8 +278,8 @@ impl Traces {
         )
     }
 
-    /// The columns that match the model's dimensions, by name or else by position, and their rows.
-    fn values_for(&self, model: &Model) -> Result<(Vec<usize>, Vec<f64>)> {
+    /// The rows of the columns that match the model's dimensions, by name or else by position.
+    fn values_for(&self, model: &Model) -> Result<Vec<f64>> {
         if !model.kind().is_numeric() {
             return Ok(Default::default());
         }
@@ -284,13 +311,16 @@ impl Traces {
                 format!("{:?} is {rule}", self.columns.values[place]),
             ));
         }
+        if columns.is_sorted() {
+            return Ok(self.columns.values.clone());
+        }
         let values = self
             .columns
             .values
             .chunks_exact(size)
             .flat_map(|row| columns.iter().map(|&column| row[column]))
             .collect();
-        Ok((columns, values))
+        Ok(values)
     }
 
     fn stays_for(&self, model: &Model) -> Result<Vec<Stay>> {
@@ -306,13 +336,14 @@ impl Traces {
             _ => true,
         };
         self.check_rows_are_jumps(hides_jumps)?;
-        let mut stays = vec![Stay::Unknown; times.len()];
+        let (mut stays, factor) =
+            (vec![Stay::Unknown; times.len()], self.time_factor(model.time_unit())?);
         for entry in 0..self.len() {
             let rows = self.rows(entry);
             for row in rows.start..rows.end - 1 {
                 let is_cut_short = row + 2 == rows.end && self.is_censored(entry);
                 stays[row] = if is_cut_short { Stay::AtLeast } else { Stay::Exactly }(
-                    times[row + 1] - times[row],
+                    (times[row + 1] - times[row]) * factor,
                 );
             }
         }

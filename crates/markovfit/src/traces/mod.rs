@@ -1,15 +1,22 @@
 //! Sequences of observations, with where they came from.
 
+mod builder;
 mod columns;
 mod encoded;
+mod origin;
 
 use std::ops::Range;
 
+pub use builder::TracesBuilder;
 pub use columns::{Categories, Columns, MISSING, Numbering};
 pub(crate) use encoded::{Alphabet, Encoded, Purpose, Stay, Tag};
+pub(crate) use origin::Names;
+use origin::Origin;
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::error::quoted;
+use crate::{Clock, Error, Result, TimeUnit};
 
 crate::names::named_enum! {
     /// What the rows of a timed trace are.
@@ -23,88 +30,18 @@ crate::names::named_enum! {
     }
 }
 
+pub(crate) const EMPTY: &str = "this trace is empty; --skip-empty leaves such traces out";
+
 /// A list of traces, none of them empty. An entry may stand for several equal traces.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Traces {
     columns: Columns,
     bounds: Vec<usize>,
     counts: Vec<u64>,
     censored: Vec<bool>,
     sampling: Option<Sampling>,
-    /// The file, and the line in it where each entry begins.
-    origin: Option<(String, Vec<usize>)>,
-}
-
-/// Collects traces row by row.
-#[derive(Default)]
-pub struct TracesBuilder {
-    /// The rows so far. Each column must have an entry for every row or for none.
-    pub columns: Columns,
-    /// What the rows are, if they are timed and that is known.
-    pub sampling: Option<Sampling>,
-    ends: Vec<usize>,
-    counts: Vec<u64>,
-    censored: Vec<bool>,
-    lines: Vec<usize>,
-}
-
-impl TracesBuilder {
-    /// Makes the rows up to `end` a trace that occurs `count` times. If it is `censored`, its last
-    /// row marks when watching stopped. `line` is where it begins in its file, if it has one.
-    pub fn end_trace_at(&mut self, end: usize, count: u64, censored: bool, line: usize) {
-        self.ends.push(end);
-        self.counts.push(count);
-        self.censored.push(censored);
-        self.lines.push(line);
-    }
-
-    /// Makes the rows since the last trace a trace that is not censored.
-    pub fn end_trace(&mut self, count: u64, line: usize) {
-        self.end_trace_at(self.columns.rows(), count, false, line);
-    }
-
-    /// Checks the traces. Errors name lines of `file`, if there is one.
-    pub fn finish(mut self, file: Option<&str>) -> Result<Traces> {
-        let Some(&rows) = self.ends.last() else {
-            return Err(match file {
-                Some(file) => {
-                    Error::Input { place: file.to_owned(), cause: "it holds no traces".into() }
-                }
-                None => Error::Request("there are no traces".into()),
-            });
-        };
-        let Columns { labels, actions, times, states, .. } = &self.columns;
-        let lengths = [labels.rows.len(), actions.rows.len(), times.len(), states.rows.len()];
-        if rows != self.columns.rows() || lengths.iter().any(|length| ![0, rows].contains(length)) {
-            return Err(Error::Request("the columns of the traces differ in length".into()));
-        }
-        self.ends.insert(0, 0);
-        self.columns.labels.rows.shrink_to_fit();
-        let Self { columns, sampling, ends: bounds, counts, censored, lines } = self;
-        let traces = Traces {
-            columns,
-            bounds,
-            counts,
-            censored,
-            sampling,
-            origin: file.map(|file| (file.to_owned(), lines)),
-        };
-        for entry in 0..traces.len() {
-            if traces.rows(entry).is_empty() {
-                return Err(traces.fault(entry, "this trace is empty".into()));
-            }
-            let times = traces.times(entry);
-            if let Some(step) = (0..times.len())
-                .find(|&k| !times[k].is_finite() || times[k] < times[k.saturating_sub(1)])
-            {
-                return Err(traces.fault(
-                    entry,
-                    format!("at step {}, the time runs backwards or is not finite", step + 1),
-                ));
-            }
-        }
-        Ok(traces)
-    }
+    clock: Clock,
+    origin: Origin,
 }
 
 impl Traces {
@@ -173,25 +110,68 @@ impl Traces {
         &self.counts
     }
 
+    /// Each entry's result, as often as the entry occurs.
+    pub fn each_trace<'a, T>(&'a self, results: &'a [T]) -> impl Iterator<Item = &'a T> {
+        results
+            .iter()
+            .zip(&self.counts)
+            .flat_map(|(result, &count)| (0..count).map(move |_| result))
+    }
+
     /// The number of rows in all traces.
     pub fn observations(&self) -> f64 {
         (0..self.len()).map(|entry| self.rows(entry).len() as f64 * self.counts[entry] as f64).sum()
     }
 
+    /// What the times are counted in.
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    /// What the times are multiplied by for a model whose rates are in this unit.
+    pub fn time_factor(&self, unit: Option<TimeUnit>) -> Result<f64> {
+        match (self.clock.unit(), unit) {
+            (Some(own), Some(wanted)) => Ok(own.ratio(wanted)),
+            _ if self.clock == Clock::Dates => Err(self.general(
+                "the times are dates; say with --time-unit which unit the model's rates are in",
+            )),
+            _ => Ok(1.0),
+        }
+    }
+
+    /// What a table or file calls an entry, if anything.
+    pub fn name(&self, entry: usize) -> Option<&str> {
+        Some(self.origin.names.get(entry)).filter(|name| !name.is_empty())
+    }
+
+    /// For traces from a table, each role with the name of the column that was taken for it.
+    pub fn columns_taken(&self) -> &[(String, String)] {
+        &self.origin.columns
+    }
+
     /// An error about one entry.
     pub(crate) fn fault(&self, entry: usize, cause: String) -> Error {
-        match &self.origin {
-            Some((file, lines)) => Error::at_line(file, lines[entry], cause),
-            None => Error::Input { place: format!("trace {}", entry + 1), cause },
+        match (&self.origin.file, self.name(entry)) {
+            (Some(file), _) => Error::at_line(file, self.origin.lines[entry] as usize, cause),
+            (None, Some(name)) => Error::Input { place: format!("trace {}", quoted(name)), cause },
+            (None, None) => Error::Input { place: format!("trace {}", entry + 1), cause },
         }
     }
 
     /// An error about all the traces.
     pub(crate) fn general(&self, cause: impl Into<String>) -> Error {
-        match &self.origin {
-            Some((file, _)) => Error::Input { place: file.clone(), cause: cause.into() },
+        match &self.origin.file {
+            Some(file) => Error::Input { place: file.clone(), cause: cause.into() },
             None => Error::Request(cause.into()),
         }
+    }
+
+    /// A builder for other traces of the same sort.
+    fn alike(&self) -> TracesBuilder {
+        let mut builder = TracesBuilder::default();
+        (builder.sampling, builder.clock) = (self.sampling, self.clock);
+        builder.origin.columns.clone_from(&self.origin.columns);
+        builder
     }
 
     /// A row's entry, and its step in that, counted from 1.
@@ -211,25 +191,22 @@ impl Traces {
         rows.start..rows.end - usize::from(self.censored[entry] && rows.len() > 1)
     }
 
-    /// The shortest time between two steps that is not zero, or 1 if there is none.
-    pub(crate) fn resolution(&self) -> f64 {
+    /// The shortest time between two steps that is not zero. A gap of zero is taken as shorter.
+    pub fn resolution(&self) -> Option<f64> {
         let gaps = (0..self.len())
             .filter_map(|entry| self.columns.times.get(self.steps(entry)))
             .flat_map(|times| times.windows(2));
-        gaps.map(|pair| pair[1] - pair[0])
-            .filter(|&gap| gap > 0.0)
-            .min_by(f64::total_cmp)
-            .unwrap_or(1.0)
+        gaps.map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).min_by(f64::total_cmp)
     }
 
     /// Parts of entries as traces of their own: the entry, its rows to take, and their count.
     pub(crate) fn select(&self, parts: &[(usize, Range<usize>, u64)]) -> Result<Self> {
-        let columns = self.columns.picked(parts.iter().flat_map(|part| part.1.clone()));
-        let (mut builder, mut end) =
-            (TracesBuilder { columns, sampling: self.sampling, ..Default::default() }, 0);
+        let (mut builder, mut end) = (self.alike(), 0);
+        builder.columns = self.columns.picked(parts.iter().flat_map(|part| part.1.clone()));
         for (entry, rows, count) in parts {
             end += rows.len();
-            let line = self.origin.as_ref().map_or(0, |origin| origin.1[*entry]);
+            let line = self.origin.lines[*entry] as usize;
+            builder.origin.names.push(self.origin.names.get(*entry));
             builder.end_trace_at(
                 end,
                 *count,
@@ -237,7 +214,7 @@ impl Traces {
                 line,
             );
         }
-        builder.finish(self.origin.as_ref().map(|origin| origin.0.as_str()))
+        builder.finish(self.origin.file.as_deref())
     }
 
     /// Splits off a random `share` of the traces, or the end of a single one. Gives the rest first.
@@ -275,9 +252,26 @@ impl Traces {
         Ok((self.select(&parts[0])?, self.select(&parts[1])?))
     }
 
+    /// These traces with each row's numbers joined into a label, as a table of them would be read
+    /// for a model of labels.
+    pub fn with_numbers_as_labels(&self) -> Self {
+        let mut traces = self.clone();
+        for row in std::mem::take(&mut traces.columns.values)
+            .chunks_exact(self.columns.dimensions().max(1))
+        {
+            let shown = Vec::from_iter(
+                row.iter().zip(&self.columns.observed).map(|(&value, column)| column.1.show(value)),
+            );
+            traces.columns.labels.push(
+                Some(&shown.join(",")[..]).filter(|_| !row.iter().any(|value| value.is_nan())),
+            );
+        }
+        traces
+    }
+
     /// These traces followed by the others, which must have the same columns.
     pub fn joined(&self, other: &Self) -> Result<Self> {
-        let mut builder = TracesBuilder { sampling: self.sampling, ..Default::default() };
+        let mut builder = self.alike();
         builder.columns.observed.clone_from(&self.columns.observed);
         for traces in [self, other] {
             let (own, all, first) =

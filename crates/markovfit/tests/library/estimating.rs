@@ -276,7 +276,10 @@ fn alike_machines_are_estimated_as_their_count_is() {
 fn the_panel_study_gives_the_published_figures() {
     let Some(data) = public_data() else { return };
     let template = Program::parse(
-        format::read_source(&data.join("templates/cav.prism")).unwrap(),
+        markovfit::prism::Source::new(
+            "cav.prism",
+            std::fs::read_to_string(data.join("templates/cav.prism")).unwrap(),
+        ),
         &Default::default(),
     )
     .unwrap();
@@ -284,7 +287,7 @@ fn the_panel_study_gives_the_published_figures() {
         trace_column: Some("case".into()),
         time_column: Some("years".into()),
         observe: vec!["state".into()],
-        numeric: Some(false),
+        kind: Some(markovfit::Kind::Chain),
         sampling: Some(Sampling::Snapshots),
         ..Default::default()
     };

@@ -38,7 +38,7 @@ const NAMES: [&str; 18] = [
 ];
 
 fn read(path: &Path) -> Result<StateSpace> {
-    format::read_model(path, &Default::default())?.0.into_space()
+    format::read_model(path, &Default::default())?.0.to_space().map(|space| space.into_owned())
 }
 
 fn write(folder: &Path, space: &StateSpace, format: ModelFormat) -> PathBuf {

@@ -116,8 +116,11 @@ fn assert_nine_of_ten_reach(traces: &Traces, kind: Kind, states: usize, publishe
 #[test]
 fn the_earthquakes_reach_their_published_likelihoods() {
     let Some(data) = public_data() else { return };
-    let options =
-        TableOptions { observe: vec!["count".into()], numeric: Some(true), ..Default::default() };
+    let options = TableOptions {
+        observe: vec!["count".into()],
+        kind: Some(Kind::Poisson),
+        ..Default::default()
+    };
     let traces = read_traces(&data.join("real/earthquakes.csv"), &options).unwrap();
     assert_nine_of_ten_reach(&traces, Kind::Poisson, 2, -341.8787);
     assert_nine_of_ten_reach(&traces, Kind::Poisson, 3, -328.5275);

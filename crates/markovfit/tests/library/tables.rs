@@ -40,7 +40,13 @@ fn simulated_tables_read_back() {
     );
     assert!(text.starts_with("trace,time,r,end\n1,0.0,0.0,false\n"), "{text}");
     assert_eq!(
-        written(&read(&text, &TableOptions { numeric: Some(true), ..Default::default() }).unwrap()),
+        written(
+            &read(
+                &text,
+                &TableOptions { kind: Some(markovfit::Kind::Gaussian), ..Default::default() }
+            )
+            .unwrap()
+        ),
         text
     );
 }

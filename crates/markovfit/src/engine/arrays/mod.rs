@@ -183,6 +183,18 @@ impl Backend for Arrays {
         Ok(())
     }
 
+    fn rebind(&mut self, model: &Model, layout: &Arc<Layout>) -> Result<bool> {
+        let Parameters { layout: own, sensors, .. } = &mut self.parameters;
+        let (old, new) = (&own.alphabet, &layout.alphabet);
+        if (old.has_classes, old.is_by_row()) != (new.has_classes, new.is_by_row()) {
+            return Ok(false);
+        }
+        if new.is_by_row() || old.tags != new.tags || old.has_extras != new.has_extras {
+            (*own, *sensors) = (layout.clone(), Sensors::new(model, layout.clone())?);
+        }
+        Ok(true)
+    }
+
     fn model(&self, start: &Model) -> Model {
         let Parameters { layout, initial, blocks, sensors, .. } = &self.parameters;
         let weight = |state, label| sensors.table[label * sensors.pitch + state];

@@ -23,14 +23,10 @@ use super::{ModelFormat, write_file};
 use crate::{Error, Loaded, Result};
 pub(super) use explicit::check_name as check_tra_name;
 use export::Export;
+pub(super) use umb::{is_archive, read as read_archive};
 
 /// A result whose error is a cause that has yet to be given its place in a file.
 type Checked<T = ()> = Result<T, String>;
-
-/// Reads a UMB archive, if that is what the file holds.
-pub(super) fn read_archive(path: &Path) -> Result<Option<StateSpace>> {
-    umb::is_archive(path).then(|| umb::read(path)).transpose()
-}
 
 /// Reads a text in one of these formats. What is in no other is taken for PRISM source.
 pub(super) fn read_text(

@@ -96,7 +96,7 @@ pub(in crate::format) fn read_model(text: &Text, constants: &Constants) -> Resul
         _ => stored,
     };
     let model = Model::with_dynamics(dynamics, initial, transitions, labels, observation);
-    model.map(|model| Loaded::Model(model.into_chain_if_labelled())).map_err(|error| {
+    model.map(|model| model.into_chain_if_labelled().into()).map_err(|error| {
         text.place(error, |part| match part {
             ModelPart::Initial => initial_line,
             ModelPart::Transitions(_) => lines.latest,

@@ -1,6 +1,7 @@
 //! The text of cells.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 
 /// Whether the trimmed cell stands for a missing value.
 pub(super) fn is_missing(cell: &str) -> bool {
@@ -44,26 +45,125 @@ pub(super) fn truth(cell: &str) -> Option<bool> {
     }
 }
 
-/// The finite number in a trimmed cell. Where commas do not separate cells, one may be the point.
+/// A cell without the spaces around it, and without the quotation marks that those hid from the parser.
 #[inline]
-pub(super) fn number(cell: &str, delimiter: u8) -> Result<f64, &'static str> {
-    if let Ok(value) = fast_float2::parse::<f64, _>(cell) {
-        return if value.is_finite() { Ok(value) } else { Err("is not a finite number") };
+pub(super) fn unpadded(cell: &str) -> &str {
+    let is_plain = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_graphic);
+    let text = cell.trim_ascii();
+    let text = if is_plain(text.as_bytes().first()) && is_plain(text.as_bytes().last()) {
+        text
+    } else {
+        text.trim()
+    };
+    let inner = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    inner.filter(|_| !cell.starts_with('"')).map_or(text, str::trim)
+}
+
+pub(super) const NO_NUMBER: &str = "is not a number";
+
+/// How a table has written its numbers so far.
+#[derive(Default)]
+pub(super) struct Notation {
+    /// Whether a comma is a decimal one even before three digits.
+    pub has_decimal_commas: bool,
+    has_comma: bool,
+    /// Whether a point has stood where it could separate thousands.
+    has_doubtful_point: bool,
+}
+
+/// Whether the mark between these digits could separate thousands.
+#[inline]
+fn could_group((whole, fraction): (&str, &str)) -> bool {
+    let digits = whole.trim_start_matches(['-', '+']);
+    fraction.len() == 3 && (1..=3).contains(&digits.len()) && !digits.starts_with('0')
+}
+
+impl Notation {
+    /// The finite number in a trimmed cell.
+    #[inline]
+    fn number(&mut self, cell: &str) -> Result<f64, &'static str> {
+        let value = match (fast_float2::parse::<f64, _>(cell), cell.as_bytes()) {
+            (Ok(value), [.., b'.', _, _, _]) => {
+                self.has_doubtful_point |= cell.split_once('.').is_some_and(could_group);
+                value
+            }
+            (Ok(value), _) => value,
+            _ => match cell.split_once(',') {
+                Some(parts) if !self.has_decimal_commas && could_group(parts) => {
+                    return Err(
+                        "could have a decimal comma or a thousands separator; write it with a point or without the comma",
+                    );
+                }
+                Some((whole, fraction)) => {
+                    let value =
+                        fast_float2::parse(format!("{whole}.{fraction}")).map_err(|_| NO_NUMBER)?;
+                    (self.has_comma, self.has_decimal_commas) = (true, true);
+                    value
+                }
+                None => truth(cell).map(f64::from).ok_or(NO_NUMBER)?,
+            },
+        };
+        if self.has_comma && self.has_doubtful_point {
+            return Err(
+                "is among numbers with decimal commas and with points that could separate thousands; write all alike",
+            );
+        }
+        if value.is_finite() { Ok(value) } else { Err("is not a finite number") }
     }
-    match cell.split_once(',') {
-        Some((whole, fraction))
-            if delimiter != b';'
-                && fraction.len() == 3
-                && whole.trim_start_matches(['-', '0']).len() % 4 > 0 =>
-        {
-            Err(
-                "could have a decimal comma or a thousands separator; write it with a point or without the comma",
-            )
+}
+
+/// What a table holds in one place.
+#[derive(Clone, Copy, Debug)]
+pub enum Cell<'a> {
+    /// Text as typed into a file: it may say `NA`, or have an apostrophe in front.
+    Text(&'a str),
+    /// Text that is what it says.
+    Name(&'a str),
+    /// A whole number.
+    Integer(i64),
+    /// Any number; NaN is missing.
+    Number(f64),
+    /// Seconds and nanoseconds since a fixed moment.
+    Moment(i64, u32),
+    /// Nothing.
+    Missing,
+    /// Something that no role can take, and why.
+    Unusable(&'static str),
+}
+
+impl<'a> Cell<'a> {
+    /// The cell as a label, written into `scratch` if it is a number.
+    #[inline]
+    pub(super) fn name<'s>(self, scratch: &'s mut String) -> Result<Option<&'s str>, &'static str>
+    where
+        'a: 's,
+    {
+        scratch.clear();
+        let written = match self {
+            Self::Text(text) => return Ok(name(text)),
+            Self::Name(text) => return Ok(Some(text)),
+            Self::Integer(number) => write!(scratch, "{number}"),
+            Self::Number(number) if !number.is_nan() => write!(scratch, "{number}"),
+            Self::Moment(seconds, nanoseconds) => write!(scratch, "{seconds}.{nanoseconds:09}"),
+            Self::Number(_) | Self::Missing => return Ok(None),
+            Self::Unusable(problem) => return Err(problem),
+        };
+        written.expect("a string takes any text");
+        Ok(Some(scratch))
+    }
+
+    /// The cell as a finite number, or NaN if it is missing.
+    #[inline]
+    pub(super) fn number(self, notation: &mut Notation) -> Result<f64, &'static str> {
+        match self {
+            Self::Text(text) | Self::Name(text) if !is_missing(text) => notation.number(text),
+            Self::Integer(number) => Ok(number as f64),
+            Self::Number(number) if number.is_infinite() => Err("is not a finite number"),
+            Self::Number(number) => Ok(number),
+            Self::Moment(..) => Err(NO_NUMBER),
+            Self::Unusable(problem) => Err(problem),
+            _ => Ok(f64::NAN),
         }
-        Some((whole, fraction)) if !fraction.contains(',') => {
-            number(&format!("{whole}.{fraction}"), delimiter)
-        }
-        _ => truth(cell).map(f64::from).ok_or("is not a number"),
     }
 }
 

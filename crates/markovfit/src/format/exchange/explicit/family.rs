@@ -11,14 +11,17 @@ pub(super) const REWARD_EXTENSIONS: [&str; 2] = ["srew", "trew"];
 
 /// The name tells these files from others: Storm's begin just as PRISM source does.
 pub(in crate::format::exchange) fn is_model(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tra"))
+    crate::format::input::extension(path) == "tra"
 }
 
 /// The file beside `tra` with this extension, for the reward structure `number` if there are several.
 pub(super) fn companion(tra: &Path, number: Option<usize>, extension: &str) -> PathBuf {
-    let mut name = tra.file_stem().unwrap_or_default().to_owned();
+    let is_packed = tra.extension().is_some_and(|last| last.eq_ignore_ascii_case("gz"));
+    let unpacked = if is_packed { tra.with_extension("") } else { tra.to_owned() };
+    let mut name = unpacked.file_stem().unwrap_or_default().to_owned();
     name.push(format!("{}.{extension}", number.map(|k| k.to_string()).unwrap_or_default()));
-    tra.with_file_name(name)
+    let plain = tra.with_file_name(name);
+    Some(plain.with_added_extension("gz")).filter(|own| is_packed && own.exists()).unwrap_or(plain)
 }
 
 /// The numbers of the reward structures whose files lie beside `tra`.

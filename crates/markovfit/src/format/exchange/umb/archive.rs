@@ -1,31 +1,24 @@
 //! Unpacking an archive, and decoding its arrays.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::io::{self, BufRead, Read};
 
 use rustc_hash::FxHashMap;
 
 use super::MOST_BYTES;
 use super::index::Type;
 use crate::error::quoted;
+use crate::format::input::Input;
 use crate::{Error, Result};
 
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
 /// The tar format's own mark, with the zero or space after it.
 const TAR_MAGIC: [&[u8]; 2] = [b"ustar\0", b"ustar  \0"];
 const TAR_MAGIC_OFFSET: usize = 257;
 
-/// Whether the file begins like an archive. A pipe is left alone, since it can be read only once.
-pub(in crate::format::exchange) fn is_archive(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let is_read = path.is_file()
-        && File::open(path).and_then(|f| f.take(512).read_to_end(&mut start)).is_ok();
+/// Whether a file begins like an archive, once any gzip has been unpacked.
+pub(in crate::format) fn is_archive(start: &[u8]) -> bool {
     let tar_mark = start.get(TAR_MAGIC_OFFSET..).unwrap_or_default();
-    is_read
-        && ([GZIP_MAGIC, XZ_MAGIC].iter().any(|magic| start.starts_with(magic))
-            || TAR_MAGIC.iter().any(|magic| tar_mark.starts_with(magic)))
+    start.starts_with(XZ_MAGIC) || TAR_MAGIC.iter().any(|magic| tar_mark.starts_with(magic))
 }
 
 /// The members of an archive, in memory. Nothing is ever unpacked to disk.
@@ -35,16 +28,10 @@ pub(super) struct Archive {
 }
 
 impl Archive {
-    pub fn read(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
-        let file = File::open(path).map_err(|cause| Error::Io {
-            file: name.clone(),
-            action: "read",
-            cause,
-        })?;
-        let mut archive = Self { name, members: FxHashMap::default() };
+    pub fn read(input: Input) -> Result<Self> {
+        let mut archive = Self { name: input.name.clone(), members: FxHashMap::default() };
         let mut member = None;
-        let Err(error) = archive.unpack(BufReader::new(file), &mut member) else {
+        let Err(error) = archive.unpack(input.into_reader(), &mut member) else {
             return Ok(archive);
         };
         let cause = format!("the archive cannot be unpacked: {}", error.to_string().escape_debug());
@@ -55,11 +42,13 @@ impl Archive {
     }
 
     /// Leaves in `member` the name of the one at which it failed.
-    fn unpack(&mut self, mut file: BufReader<File>, member: &mut Option<String>) -> io::Result<()> {
+    fn unpack(
+        &mut self,
+        mut file: impl BufRead + 'static,
+        member: &mut Option<String>,
+    ) -> io::Result<()> {
         let start = file.fill_buf()?;
-        let stream: Box<dyn Read> = if start.starts_with(GZIP_MAGIC) {
-            Box::new(flate2::bufread::MultiGzDecoder::new(file))
-        } else if start.starts_with(XZ_MAGIC) {
+        let stream: Box<dyn Read> = if start.starts_with(XZ_MAGIC) {
             Box::new(lzma_rust2::XzReader::new(file, true))
         } else {
             Box::new(file)
@@ -76,6 +65,8 @@ impl Archive {
             }
             if entry.header().entry_type().is_file() && !name.starts_with("valuations/") {
                 // The buffer grows with what arrives, not with what the header promises.
+                crate::require_memory(2.0 * entry.size() as f64, || "it".into())
+                    .map_err(io::Error::other)?;
                 let mut content = Vec::new();
                 if (entry.read_to_end(&mut content)? as u64) < entry.size() {
                     return Err(io::Error::other("it is cut short"));

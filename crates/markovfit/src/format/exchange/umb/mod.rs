@@ -5,8 +5,8 @@ mod index;
 mod read;
 mod write;
 
-pub(super) use archive::is_archive;
-pub(super) use read::read;
+pub(in crate::format) use archive::is_archive;
+pub(in crate::format) use read::read;
 pub(super) use write::{remark, write};
 
 /// The most bytes that an archive may unpack to.

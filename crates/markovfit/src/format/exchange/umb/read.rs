@@ -1,7 +1,6 @@
 //! Reading UMB.
 
 use std::ops::Range;
-use std::path::Path;
 
 use markovfit_prism::{ModelType, Rewards, StateSpace};
 use serde::Deserialize;
@@ -17,8 +16,8 @@ use crate::format::exchange::Checked;
 use crate::format::exchange::assembly::{Assembly, as_distribution, expected_reward, set_reward};
 use crate::format::exchange::record::Record;
 
-pub(in crate::format::exchange) fn read(path: &Path) -> Result<StateSpace> {
-    let archive = Archive::read(path)?;
+pub(in crate::format) fn read(input: crate::format::input::Input) -> Result<StateSpace> {
+    let archive = Archive::read(input)?;
     let in_index = |cause: String| archive.fault(INDEX, cause);
     let index: Index = serde_json::from_slice(archive.bytes(INDEX)?)
         .map_err(|error| in_index(error.to_string()))?;
