@@ -166,7 +166,8 @@ def test_13_prism_files_keep_labels_and_actions(capfd):
     assert stormpy.build_model(stormpy.parse_prism_program("m.prism")).nr_states == 3
     assert ja.loadPrism("m.prism").labelling == spaced.labelling
     swapped = loaded(
-        "mdp module m x : bool; [on] !x -> (x'=true); [off] true -> (x'=false); [on] x -> true; endmodule"
+        "mdp module m x : bool; [on] !x -> (x'=true); [off] true -> "
+        "(x'=false); [on] x -> true; endmodule"
     )
     assert swapped.actions == ["on", "off"] and swapped.matrix[:, 0].tolist() == [[0, 1], [0, 1]]
     assert loaded(

@@ -347,7 +347,8 @@ def test_jajapys_own_files_load_and_its_composition_is_reproduced(data):
     assert ours._formulas() == theirs._formulas()
 
 
-# Jajapy 0.10.8's `training_set_loglikelihood` at its default epsilon, from the random and the shuffled start.
+# Jajapy 0.10.8's `training_set_loglikelihood` at its default epsilon, from the random and the
+# shuffled start.
 JAJAPY = {
     ("3-2", 25): (-70.2265, -70.2265),
     ("3-2", 50): (-62.5503, -62.5555),

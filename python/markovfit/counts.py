@@ -50,7 +50,8 @@ class Counts:
 
     @property
     def transitions(self) -> Floats:
-        """How often each transition was taken. An MDP has a row for each state and action in turn."""
+        """How often each transition was taken. An MDP has a row for each state and action in
+        turn."""
         return self._native.transitions()
 
     @property

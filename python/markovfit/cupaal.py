@@ -42,7 +42,8 @@ def cupaal_bw_symbolic(
     size = len(states)
     if (len(transitions), len(emissions)) != (size * size, size * len(labels)):
         raise ModelError(
-            f"{size} states and {len(labels)} labels need {size * size} transitions and {size * len(labels)} emissions"
+            f"{size} states and {len(labels)} labels need {size * size} transitions "
+            f"and {size * len(labels)} emissions"
         )
     matrix, shown = (
         np.reshape(transitions, (size, size)),

@@ -80,7 +80,8 @@ def learn(
             return client.gather(futures)
         except dask.CancelledError as error:
             raise FitError(
-                "a partition was lost with its worker; give values, paths or futures that Dask can compute again"
+                "a partition was lost with its worker; give values, paths or "
+                "futures that Dask can compute again"
             ) from error
 
     # Values are made compact here, which also keeps Dask from searching them for futures.

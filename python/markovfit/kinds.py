@@ -1,8 +1,8 @@
 """A class for each kind of model.
 
 Matrices may be anything that NumPy takes, or SciPy's sparse ones. Distributions that sum to within
-1e-4 of 1 are rescaled. Labels are kept as text, so that the label `3` is `"3"`. Each class also takes
-`stops`, each state's probability of ending the trace, and `state_names`.
+1e-4 of 1 are rescaled. Labels are kept as text, so that the label `3` is `"3"`. Each class also
+takes `stops`, each state's probability of ending the trace, and `state_names`.
 """
 
 from __future__ import annotations
@@ -28,7 +28,8 @@ def _array(given: Any, name: str, *axes: int) -> Floats:
         raise ModelError(f"the {name} are no array of numbers: {error}") from None
     if array.ndim not in axes or array.size == 0:
         raise ModelError(
-            f"the {name} must have {axes[-1]} axes and not be empty, but have the shape {array.shape}"
+            f"the {name} must have {axes[-1]} axes and not be empty, but "
+            f"have the shape {array.shape}"
         )
     return array
 
@@ -126,8 +127,8 @@ class MarkovChain(LabelledModel):
 
 
 class Mdp(LabelledModel):
-    """A Markov decision process. `transitions` is states by actions by states, all zero where a state
-    does not offer an action. `actions` are their names, by default their numbers."""
+    """A Markov decision process. `transitions` is states by actions by states, all zero where a
+    state does not offer an action. `actions` are their names, by default their numbers."""
 
     kind = "mdp"
 
@@ -198,8 +199,8 @@ class Ctmc(LabelledModel):
 
 
 class Hmm(Model):
-    """A hidden Markov model of labels. `emissions` is states by labels, and `labels` are their names,
-    by default their numbers."""
+    """A hidden Markov model of labels. `emissions` is states by labels, and `labels` are their
+    names, by default their numbers."""
 
     kind = "hmm"
 

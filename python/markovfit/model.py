@@ -71,7 +71,8 @@ class Model:
 
     def __repr__(self) -> str:
         program = self._native.program
-        return f"<{type(self).__name__} {f'of {program}' if program else f'with {self.states} states'}>"
+        about = f"of {program}" if program else f"with {self.states} states"
+        return f"<{type(self).__name__} {about}>"
 
     def _repr_svg_(self) -> str | None:
         try:
@@ -143,7 +144,8 @@ class Model:
         return self._native.time_unit
 
     def in_time_unit(self, unit: str | None) -> Model:
-        """A CTMC with its rates converted to this unit. One that knows no unit is taken to be in it."""
+        """A CTMC with its rates converted to this unit. One that knows no unit is taken to be in
+        it."""
         return self if unit is None else Model._wrap(self._native.in_time_unit(unit))
 
     def info(self, *, engine: str | None = None) -> dict[str, Any]:
@@ -168,7 +170,8 @@ class Model:
     def viterbi(
         self, traces: TracesLike, **options: Unpack[Computing]
     ) -> tuple[list[Integers], Floats]:
-        """The paths that `decode` gives, and the log-probability of each together with its trace."""
+        """The paths that `decode` gives, and the log-probability of each together with its
+        trace."""
         return self._infer("decode", traces, options)
 
     def smooth(self, traces: TracesLike, **options: Unpack[Computing]) -> list[Floats]:
@@ -205,7 +208,8 @@ class Model:
     ) -> Traces:
         """Draws `count` traces of `length` observations or, for a CTMC, up to the time `until`.
 
-        `every` takes snapshots, and `observe` records a PRISM model's variables, formulas or labels.
+        `every` takes snapshots, and `observe` records a PRISM model's variables, formulas or
+        labels.
         """
         options = {"count": count, "length": length, "until": until, "every": every, "seed": seed}
         more = {"sampling": sampling, "exact_entry": exact_entry, "observe": names(observe)}
@@ -243,11 +247,13 @@ class Model:
             warnings.warn(remark, stacklevel=2)
 
     def to_stormpy(self) -> Any:
-        """The model as a sparse one of stormpy 2. An HMM becomes the chain of its states and labels."""
+        """The model as a sparse one of stormpy 2. An HMM becomes the chain of its states and
+        labels."""
         return _storm.to_stormpy(self._native.space())
 
     def draw(self) -> Picture:
-        """The model as a graph, reduced if it is large. A notebook shows this for the model itself."""
+        """The model as a graph, reduced if it is large. A notebook shows this for the model
+        itself."""
         return Picture(self._native.svg())
 
     def plot(self, ax: Any = None) -> Any:
@@ -273,7 +279,8 @@ def _texts(properties: Path | Sequence[Path]) -> list[str]:
 
 
 def load(path: Path, constants: Constants | None = None) -> Model:
-    """Reads a model in any format that the command reads. `constants` are those of a PRISM model."""
+    """Reads a model in any format that the command reads. `constants` are those of a PRISM
+    model."""
     return Model._wrap(NativeModel.load(path, constant_pairs(constants)))
 
 

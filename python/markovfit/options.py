@@ -82,7 +82,8 @@ def constant_pairs(constants: Constants | None) -> list[tuple[str, str]]:
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[object]) -> None:
-    """Fails now, rather than after a long run, if an output cannot be written or would lose a file."""
+    """Fails now, rather than after a long run, if an output cannot be written or would lose a
+    file."""
     taken = [os.path.realpath(path) for path in inputs if isinstance(path, str | os.PathLike)]
     for path in filter(None, outputs):
         if os.path.realpath(path) in taken:

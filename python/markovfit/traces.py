@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from markovfit.model import Model
 
 TracesLike = Any
-"""A `Traces`, a path, a list of sequences, an integer array (traces by steps), a float array (traces
-by steps by dimensions), or a pandas or Polars frame. A flat list or array is one trace."""
+"""A `Traces`, a path, a list of sequences, an integer array (traces by steps), a float array
+(traces by steps by dimensions), or a pandas or Polars frame. A flat list or array is one trace."""
 
 
 class Traces:
@@ -176,7 +176,8 @@ class Traces:
         return self._native.columns_taken
 
     def to_dict(self) -> dict[str, np.ndarray]:
-        """The columns of a table with a row for each observation, as pandas and Polars take them."""
+        """The columns of a table with a row for each observation, as pandas and Polars take
+        them."""
         own = self._columns
         lengths = own["ends"] - own["firsts"]
         rows = np.arange(lengths.sum()) + np.repeat(own["ends"] - lengths.cumsum(), lengths)
@@ -192,7 +193,8 @@ class Traces:
         return table
 
     def save(self, path: Path, format: str | None = None) -> None:
-        """Writes the traces as `"plain"`, `"csv"` or `"jajapy"`; by default a table if they need one."""
+        """Writes the traces as `"plain"`, `"csv"` or `"jajapy"`; by default a table if they need
+        one."""
         self._native.save(path, {"format": format})
 
 

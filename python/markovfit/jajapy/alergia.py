@@ -31,7 +31,8 @@ def _merged(traces: Set, opening: list[Any], level: float) -> tuple[Any, list[An
     ).model
     if model.labelling.count(INIT) > 1:
         raise InputError(
-            "'init' recurs in the traces, and Jajapy would start in each of its states; use markovfit.learn"
+            "'init' recurs in the traces, and Jajapy would start in each of "
+            "its states; use markovfit.learn"
         )
     own = {str(label): label for label in [INIT, *traces.getAlphabet()]}
     return model, [own[label] for label in model.labelling]

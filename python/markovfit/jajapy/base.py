@@ -1,4 +1,5 @@
-"""What all of Jajapy's models share. Each call that computes makes a native model of its numbers."""
+"""What all of Jajapy's models share. Each call that computes makes a native model of its
+numbers."""
 
 from __future__ import annotations
 
@@ -28,7 +29,8 @@ def check_rows(rows: Floats, what: str) -> None:
     sums = rows.sum(-1)
     for place in np.argwhere(~np.isin(sums.round(3), (0, 1)) | (rows < 0).any(-1))[:1]:
         raise ModelError(
-            f"the {what} of state {place[0]} must be probabilities that sum to 1, but sum to {sums[tuple(place)]}"
+            f"the {what} of state {place[0]} must be probabilities that sum to 1, "
+            f"but sum to {sums[tuple(place)]}"
         )
 
 
@@ -140,7 +142,8 @@ class Model:
             raise InputError("there are no traces")
         if traces.type not in self._set_types:
             raise InputError(
-                f"a {type(self).__name__} takes sets of type {' or '.join(map(str, self._set_types))}, not {traces.type}"
+                f"a {type(self).__name__} takes sets of type "
+                f"{' or '.join(map(str, self._set_types))}, not {traces.type}"
             )
         return traces
 

@@ -71,7 +71,8 @@ def as_set(traces: Any) -> Set:
         actions, labels = Set(own.sequences, own.times, ACTIONS).getActionsObservations()
         if actions and set(actions).isdisjoint(labels):
             warnings.warn(
-                "the traces are taken as labels with actions between them; for a chain, give Set(traces)",
+                "the traces are taken as labels with actions between them; "
+                "for a chain, give Set(traces)",
                 stacklevel=3,
             )
             own.type = ACTIONS
@@ -135,7 +136,8 @@ class BW:
             initial_model: The start: a model of this module or of stormpy. Its zeros stay zero.
             nb_states: Without a start, the size of a random one, whose kind follows the set's type.
                 The next five arguments are those of the `*_random` functions.
-            epsilon: Stop once the summed log-likelihood rises by less. A PCTMC is fitted to its maximum.
+            epsilon: Stop once the summed log-likelihood rises by less. A PCTMC is fitted to its
+                maximum.
             max_it: The most updates.
             pp: Put before the line of progress.
             verbose: 0 is silent, 1 has messages, 2 also progress and 3 also a summary.
@@ -270,7 +272,8 @@ class BW:
             raise CallError("the initial model must be a PCTMC")
         for unknown in set(to_update) - set(initial_model.parameter_str):
             raise CallError(
-                f"the model has no parameter {unknown!r}, only {', '.join(initial_model.parameter_str)}"
+                f"the model has no parameter {unknown!r}, only "
+                f"{', '.join(initial_model.parameter_str)}"
             )
         fixed = [name for name in initial_model.parameter_str if name not in to_update]
         options: dict[str, Any] = {
@@ -333,7 +336,8 @@ class BW:
 def _drawn(
     model: PCTMC, names: Sequence[str], low: float | None, high: float | None, seed: int | None
 ) -> PCTMC:
-    """The model with random values in a range, if one is given. Otherwise they are scaled from the traces."""
+    """The model with random values in a range, if one is given. Otherwise they are scaled from the
+    traces."""
     if low is not None or high is not None:
         model = copy.deepcopy(model)
         model.randomInstantiation(

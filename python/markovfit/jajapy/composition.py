@@ -110,8 +110,8 @@ def synchronousCompositionPCTMCs(ms: Sequence[PCTMC], name: str = "unknown_compo
 
 
 def synchronousCompositionCTMCs(m1: CTMC, m2: CTMC, name: str = "unknown_composition") -> PCTMC:
-    """The composition, in which each rate of the two is a parameter: `p_0_1` or `q_0_1` for one from
-    state 0 to state 1, and `initp_0` or `initq_0` for an initial probability."""
+    """The composition, in which each rate of the two is a parameter: `p_0_1` or `q_0_1` for one
+    from state 0 to state 1, and `initp_0` or `initq_0` for an initial probability."""
     parts, values = [], {}
     for model, letter in ((m1, "p"), (m2, "q")):
         rates = Rates()

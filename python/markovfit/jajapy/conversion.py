@@ -27,7 +27,8 @@ MOST_STATES = 1 << 14
 def _check_size(states: int) -> None:
     if states > MOST_STATES:
         raise TooLargeError(
-            f"Jajapy's matrices are dense, and may have {MOST_STATES} states, not {states}; use markovfit.load"
+            f"Jajapy's matrices are dense, and may have {MOST_STATES} states, not "
+            f"{states}; use markovfit.load"
         )
 
 
@@ -72,7 +73,8 @@ def _label_sets(space: _storm.Space) -> list[list[str]]:
 
 
 def _actions(space: _storm.Space, given: Sequence[Any]) -> list[Any]:
-    """Each choice's action. One without a name, or with that of an earlier one, is told by its place."""
+    """Each choice's action. One without a name, or with that of an earlier one, is told by its
+    place."""
     actions, deadlocks = [], set(space["deadlocks"])
     for state, first in enumerate(space["choice_starts"][:-1]):
         seen: Counter[str] = Counter()
@@ -144,9 +146,9 @@ def _of_formulas(
 def loadPrism(path: Path, constants: Constants | None = None) -> MC | MDP | CTMC | PCTMC:
     """Reads a PRISM file, without Storm. A CTMC with undefined constants gives a PCTMC.
 
-    A state's labels are sorted and joined by `_`, and one with none is `empty`. If the initial state
-    has labels, a last state `init` leads to it. Actions keep their names, and those without one are
-    `a0`, `a1` and so on, by their place in the state.
+    A state's labels are sorted and joined by `_`, and one with none is `empty`. If the initial
+    state has labels, a last state `init` leads to it. Actions keep their names, and those without
+    one are `a0`, `a1` and so on, by their place in the state.
     """
     model = load(path, constants)._native
     if not model.undefined_constants:
@@ -162,7 +164,8 @@ def loadPrism(path: Path, constants: Constants | None = None) -> MC | MDP | CTMC
         return listed
     if model.kind != "ctmc":
         raise InputError(
-            f"{path}: only a CTMC may have undefined constants here; give `constants`, or use markovfit.estimate"
+            f"{path}: only a CTMC may have undefined constants here; give "
+            "`constants`, or use markovfit.estimate"
         )
     return _of_formulas(*model.formulas(MOST_STATES), model.undefined_constants)
 
@@ -170,8 +173,9 @@ def loadPrism(path: Path, constants: Constants | None = None) -> MC | MDP | CTMC
 def stormpyModeltoJajapy(
     h: Any, actions_name: Sequence[Any] = (), from_prism: bool = False
 ) -> MC | MDP | CTMC | PCTMC:
-    """A sparse DTMC, MDP, CTMC or parametric CTMC of stormpy 2. `actions_name` is for choices without
-    a label. Storm's CTMCs hold rates wherever they come from, so `from_prism` changes nothing."""
+    """A sparse DTMC, MDP, CTMC or parametric CTMC of stormpy 2. `actions_name` is for choices
+    without a label. Storm's CTMCs hold rates wherever they come from, so `from_prism` changes
+    nothing."""
     is_parametric = getattr(h, "supports_parameters", False)
     space = _storm.space_of(h, str if is_parametric else float)
     if space["model_type"] not in (("ctmc",) if is_parametric else ("dtmc", "ctmc", "mdp")):

@@ -35,7 +35,8 @@ OPENING_STAY = 1.0
 
 
 def hasty_rate(rates: Floats) -> float:
-    """The rate at which an `init` state is left at once, beside these rates. Unknown ones are NaN."""
+    """The rate at which an `init` state is left at once, beside these rates. Unknown ones are
+    NaN."""
     highest = np.nan_to_num(rates, nan=100.0).sum(1).max(initial=0.0)
     return 10.0 ** math.ceil(math.log10(HASTE * (highest or 1.0)))
 
@@ -200,7 +201,8 @@ def createCTMC(
     name: str = "unknown_CTMC",
     synchronous_transitions: Sequence[Any] = (),
 ) -> CTMC:
-    """A CTMC of `(from, to, rate)` triples, with a last state `init` that leads to the initial ones.
+    """A CTMC of `(from, to, rate)` triples, with a last state `init` that leads to the initial
+    ones.
 
     A synchronous transition, `(from, action, to, rate)`, counts only in a composition.
     """

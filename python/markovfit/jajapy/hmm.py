@@ -41,7 +41,8 @@ class HiddenModel(Model):
         )
         if self.matrix.shape != (len(self.output),) * 2:
             raise ModelError(
-                f"the output is for {len(self.output)} states, but the matrix has the shape {self.matrix.shape}"
+                f"the output is for {len(self.output)} states, but the matrix has "
+                f"the shape {self.matrix.shape}"
             )
         self.initial_state = distribution(initial_state, self.nb_states)
         check_rows(self.matrix, "transitions")
@@ -146,7 +147,8 @@ class HMM(HiddenModel):
 
 
 class GoHMM(HiddenModel):
-    """An HMM of normal vectors, whose `output` is states by dimensions by mean and standard deviation."""
+    """An HMM of normal vectors, whose `output` is states by dimensions by mean and standard
+    deviation."""
 
     model_type = GOHMM_ID
     _set_types = (VECTORS,)

@@ -98,7 +98,8 @@ def createMC(
     initial_state: Any,
     name: str = "unknown_MC",
 ) -> MC:
-    """A chain of `(from, to, p)` triples, with a last state `init` that leads to the initial ones."""
+    """A chain of `(from, to, p)` triples, with a last state `init` that leads to the initial
+    ones."""
     matrix = matrix_of(transitions)
     labels = with_init(labelling, len(matrix))
     return MC(with_init_state(matrix, initial_state), labels, name)

@@ -184,7 +184,8 @@ def createMDP(
     initial_state: Any,
     name: str = "unknown_MDP",
 ) -> MDP:
-    """An MDP of `(from, action, to, p)` entries, with a last state `init` that leads to the initial ones."""
+    """An MDP of `(from, action, to, p)` entries, with a last state `init` that leads to the initial
+    ones."""
     states = numbered([state for own in transitions for state in (own[0], own[2])])
     actions = numbered([own[1] for own in transitions])
     matrix = np.zeros((len(states), len(actions), len(states)))

@@ -27,7 +27,8 @@ Rates = dict[tuple[int, int], Expression]
 
 
 class PCTMC(ContinuousModel):
-    """A CTMC whose `matrix` holds places in `transition_expr`, a list of formulas that begins with 0.
+    """A CTMC whose `matrix` holds places in `transition_expr`, a list of formulas that begins with
+    0.
 
     `parameter_str` has the names of the parameters, `parameter_values` the values of those that
     have one, and `parameter_indexes` the `[from, to]` pairs that each is in.
@@ -134,7 +135,8 @@ class PCTMC(ContinuousModel):
     def isInstantiated(
         self, state1: int | None = None, state2: int | None = None, param: str | None = None
     ) -> bool:
-        """Whether all parameters have values: those of the model, a state or a rate, or just one."""
+        """Whether all parameters have values: those of the model, a state or a rate, or just
+        one."""
         if param is None and state1 is not None:
             self._check(state1)
             return self.parameter_values.keys() >= set(
@@ -143,7 +145,8 @@ class PCTMC(ContinuousModel):
         return self.parameter_values.keys() >= set(self.parameter_str if param is None else [param])
 
     def instantiate(self, parameters: Sequence[str], values: Sequence[float]) -> bool:
-        """Gives parameters values, unless a rate would then be negative or no number. Tells whether it did."""
+        """Gives parameters values, unless a rate would then be negative or no number. Tells whether
+        it did."""
         for unknown in set(parameters) - set(self.parameter_str):
             raise InputError(
                 f"the model has no parameter {unknown!r}, only {', '.join(self.parameter_str)}"
@@ -164,7 +167,8 @@ class PCTMC(ContinuousModel):
         max_val: float | None = None,
         sseed: int | None = None,
     ) -> None:
-        """Draws values, by default for the parameters without one and in the range of the others."""
+        """Draws values, by default for the parameters without one and in the range of the
+        others."""
         names = (
             [name for name in self.parameter_str if name not in self.parameter_values]
             if parameters is None

@@ -131,7 +131,8 @@ def loadSet(file_path: Path) -> Set:
     for place, item in enumerate(items):
         if not isinstance(item, list if place % 2 else int):
             raise InputError(
-                f"{file_path}, line {lines[place][0]}: a {'trace' if place % 2 else 'whole number'} was expected"
+                f"{file_path}, line {lines[place][0]}: a "
+                f"{'trace' if place % 2 else 'whole number'} was expected"
             )
     if len(items) % 2 == 0:
         raise InputError(f"{file_path}: the file ends before a trace's count")

@@ -12,7 +12,8 @@ from markovfit.options import Floats
 
 
 def fresh_seed(seed: int | None) -> int:
-    """The seed or, without one, a draw from Python's generator, which `random.seed` thus governs."""
+    """The seed or, without one, a draw from Python's generator, which `random.seed` thus
+    governs."""
     return random.getrandbits(63) if seed is None else seed
 
 
