@@ -27,6 +27,7 @@ class SizeTried(NamedTuple):
     log_likelihood: float
     parameters: int
     bic: float
+    hannan_quinn: float | None
     held_out: float | None
 
 

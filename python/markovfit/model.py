@@ -205,6 +205,7 @@ class Model:
         exact_entry: str | None = None,
         observe: str | Sequence[str] | None = None,
         seed: int = 0,
+        threads: int | None = None,
     ) -> Traces:
         """Draws `count` traces of `length` observations or, for a CTMC, up to the time `until`.
 
@@ -213,7 +214,7 @@ class Model:
         """
         options = {"count": count, "length": length, "until": until, "every": every, "seed": seed}
         more = {"sampling": sampling, "exact_entry": exact_entry, "observe": names(observe)}
-        return Traces._wrap(self._native.simulate({**options, **more}))
+        return Traces._wrap(self._native.simulate({**options, **more, "threads": threads}))
 
     def check(
         self, properties: Path | Sequence[Path], *, constants: Constants | None = None

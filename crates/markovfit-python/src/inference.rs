@@ -84,9 +84,9 @@ pub fn infer<'py>(
                 }
             };
             let all = run_sized(py, cost, work)?;
-            traces
-                .each_trace(&all)
-                .map(|rows| table(py, rows.concat(), states))
+            (all.into_iter().zip(traces.counts()))
+                .flat_map(|(rows, &count)| std::iter::repeat_n(rows, count as usize))
+                .map(|rows| table(py, rows, states))
                 .collect::<Result<Vec<_>>>()?
                 .into_bound_py_any(py)?
         }
@@ -103,6 +103,7 @@ pub fn simulate(py: Python, loaded: Arc<Loaded>, keywords: &Keywords) -> Result<
         exact_entry: keywords.get("exact_entry")?,
         observe: keywords.or_default("observe")?,
         seed: keywords.or_default("seed")?,
+        threads: keywords.compute()?.threads,
     };
     let rows = simulation
         .length

@@ -62,10 +62,16 @@ impl Fit {
         fields.set_item("seconds", fit.duration.as_secs_f64())?;
         fields.set_item("starts", fit.starts)?;
         fields.set_item("held_out", fit.held_out)?;
-        let sizes = fit
-            .sizes
-            .iter()
-            .map(|own| (own.states, own.log_likelihood, own.parameters, own.bic, own.held_out));
+        let sizes = fit.sizes.iter().map(|own| {
+            (
+                own.states,
+                own.log_likelihood,
+                own.parameters,
+                own.bic,
+                own.hannan_quinn,
+                own.held_out,
+            )
+        });
         fields.set_item("sizes", Vec::from_iter(sizes))?;
         Ok(fields)
     }

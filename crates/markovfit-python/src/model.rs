@@ -30,6 +30,7 @@ pub struct Model {
 
 /// A model in a pickle. Learned ones are in the format that every later release reads.
 #[derive(Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 enum Pickled {
     Text { name: String, text: String, constants: Vec<(String, String)> },
     Space(StateSpace),

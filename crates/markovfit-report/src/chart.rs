@@ -98,7 +98,7 @@ impl Chart<'_> {
         )?;
         if self.lines.len() > 1 {
             let corner = if is_rising {
-                SeriesLabelPosition::UpperLeft
+                SeriesLabelPosition::LowerRight
             } else {
                 SeriesLabelPosition::UpperRight
             };

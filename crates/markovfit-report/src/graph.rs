@@ -218,7 +218,7 @@ pub(crate) fn draw(model: &Model, used: &[f64]) -> String {
     const HALO: &str = "stroke=\"#fff\" stroke-width=\"4\" paint-order=\"stroke\"";
     let graph = Graph::new(model, used);
     let (angles, count) = (graph.angles(), graph.nodes.len() as f64);
-    let half = [110.0 + 17.0 * count, if count > 2.0 { 50.0 + 15.0 * count } else { 0.0 }];
+    let half = [90.0 + 28.0 * count.min(10.0), if count > 2.0 { 50.0 + 17.0 * count } else { 0.0 }];
     let centre = [half[0] + 170.0, half[1] + 95.0];
     let places = Vec::from_iter(
         angles

@@ -70,18 +70,18 @@ pub(crate) fn sizes(sizes: &[SizeTried], chosen: usize) -> Option<Section> {
             .to_svg()
         })
     };
+    let criterion = sizes.first()?.criterion().0;
     let pictures = [
-        chart("BIC", "BIC", |size| Some(size.bic)),
+        chart(criterion, criterion, |size| Some(size.criterion().1)),
         chart("Traces learned from", "log-likelihood", |size| Some(size.log_likelihood)),
         chart("Traces held out", "log-likelihood", |size| size.held_out),
     ];
     let section = Section::new(
         "size",
         "The choice of size",
-        format!("The least BIC is that of {chosen} states."),
+        format!("The {criterion} value is least at {chosen} states."),
     );
-    (!sizes.is_empty())
-        .then(|| Section { pictures: pictures.into_iter().flatten().collect(), ..section })
+    Some(Section { pictures: pictures.into_iter().flatten().collect(), ..section })
 }
 
 pub(crate) fn least_likely(model: &Model, traces: &Traces, compute: Compute) -> Result<Section> {

@@ -8,6 +8,9 @@ use crate::error::quoted;
 use crate::traces::Purpose;
 use crate::{Error, Kind, Matrix, Model, Result, Traces, TracesBuilder};
 
+/// Products above this need no wide exponent.
+const SAFE_PRODUCT: f64 = 1e-290;
+
 /// One step of a trace.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Event<'e> {
@@ -26,6 +29,8 @@ pub struct Event<'e> {
 pub struct Filter {
     model: Model,
     jumps: Matrix,
+    /// By row.
+    least_jumps: Vec<f64>,
     exit_rates: Vec<f64>,
     /// The possible states with their probabilities; none before the first event.
     belief: Vec<(usize, Wide)>,
@@ -43,6 +48,9 @@ impl Filter {
         let resolution = 1e-9 / exit_rates.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         Self {
             model: model.clone(),
+            least_jumps: (0..jumps.rows())
+                .map(|row| jumps.row(row).values.iter().copied().fold(1.0, f64::min))
+                .collect(),
             jumps,
             exit_rates,
             belief: Vec::new(),
@@ -121,15 +129,25 @@ impl Filter {
             stay.map_or(0.0, |length| log_stay(self.exit_rates[state], length, self.resolution))
         };
         let top = self.belief.iter().map(|&(state, _)| log_weight(state)).fold(f64::MIN, f64::max);
-        let mut arrivals = vec![Wide::ZERO; self.model.states()];
+        let (mut arrivals, mut plain) =
+            (vec![Wide::ZERO; self.model.states()], vec![0.0; self.model.states()]);
         for &(state, share) in &self.belief {
             let goes_on =
                 Wide::from_f64(self.model.stops().map_or(1.0, |stops| 1.0 - stops[state]));
             let leaving = share * goes_on * Wide::from_ln(log_weight(state) - top);
-            for (to, p) in self.jumps.row(self.model.rows_of(state).start + action).iter() {
-                arrivals[to as usize] = arrivals[to as usize] + leaving * Wide::from_f64(p);
+            let (number, share) = (self.model.rows_of(state).start + action, leaving.to_f64());
+            let row = self.jumps.row(number);
+            if share * self.least_jumps[number] < SAFE_PRODUCT {
+                row.iter().for_each(|(to, p)| {
+                    arrivals[to as usize] = arrivals[to as usize] + leaving * Wide::from_f64(p)
+                });
+            } else if row.values.len() == plain.len() {
+                plain.iter_mut().zip(row.values).for_each(|(sum, p)| *sum += share * p);
+            } else {
+                row.iter().for_each(|(to, p)| plain[to as usize] += share * p);
             }
         }
+        arrivals.iter_mut().zip(plain).for_each(|(sum, plain)| *sum = *sum + Wide::from_f64(plain));
         (arrivals, top)
     }
 
@@ -204,16 +222,17 @@ impl Filter {
     }
 }
 
-/// For each entry and step, the probability of each state given the steps up to that one.
+/// For each entry, step by step, the probability of each state given the steps up to that one.
 ///
 /// # Errors
 ///
 /// If the model cannot produce a trace.
-pub fn filter(model: &Model, traces: &Traces) -> Result<Vec<Vec<Vec<f64>>>> {
+pub fn filter(model: &Model, traces: &Traces) -> Result<Vec<Vec<f64>>> {
     traces.encode(model, Purpose::Likelihood)?;
+    crate::infer::require_room_for_shares(traces.columns().rows(), model.states())?;
     let mut all = vec![Vec::new(); traces.len()];
     Filter::follow(model, traces, 0..traces.len(), |entry, filter| {
-        all[entry].push(filter.probabilities())
+        all[entry].extend(filter.probabilities())
     })?;
     Ok(all)
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::engine::{Run, Stored};
+use crate::engine::{Run, Stored, narrow};
 use crate::traces::Purpose;
 use crate::workers::{Pool, Workers};
-use crate::{Compute, Kind, Model, Result, Traces};
+use crate::{Compute, Engine, Kind, Model, Result, Traces};
 
 /// The natural logarithm of each entry's probability or density: minus infinity for a trace that
 /// the model cannot produce.
@@ -14,9 +14,30 @@ use crate::{Compute, Kind, Model, Result, Traces};
 ///
 /// If a trace has a label or action that the model lacks.
 pub fn score(model: &Model, traces: &Traces, compute: Compute) -> Result<Vec<f64>> {
+    score_reusing(model, traces, compute, &Pool::default())
+}
+
+fn score_reusing(
+    model: &Model,
+    traces: &Traces,
+    compute: Compute,
+    stored: &Pool<Stored>,
+) -> Result<Vec<f64>> {
+    /// The scratch space of a larger job is not worth keeping.
+    const MOST_ROWS: usize = 1 << 14;
     let (encoded, workers) =
         (traces.encode(model, Purpose::Likelihood)?, Workers::new(compute.threads));
-    Run::new(compute.engine, model, &encoded, &workers)?.score()
+    if compute.engine.resolved() == Engine::Explicit
+        && let Some(logs) = narrow::score(model, &encoded, &workers)
+    {
+        return Ok(logs);
+    }
+    let mut run = Run::reusing(stored.take(), compute.engine, model, &encoded, &workers)?;
+    let logs = run.score()?;
+    if traces.columns().rows() <= MOST_ROWS {
+        stored.give(run.into_stored());
+    }
+    Ok(logs)
 }
 
 /// Scores with one model again and again, without arranging its numbers anew for each call.
@@ -38,17 +59,7 @@ impl Scorer {
 
     /// Gives what [`score`] does.
     pub fn score(&self, traces: &Traces, compute: Compute) -> Result<Vec<f64>> {
-        /// The scratch space of a larger job is not worth keeping.
-        const MOST_ROWS: usize = 1 << 14;
-        let (encoded, workers) =
-            (traces.encode(&self.model, Purpose::Likelihood)?, Workers::new(compute.threads));
-        let mut run =
-            Run::reusing(self.stored.take(), compute.engine, &self.model, &encoded, &workers)?;
-        let logs = run.score()?;
-        if traces.columns().rows() <= MOST_ROWS {
-            self.stored.give(run.into_stored());
-        }
-        Ok(logs)
+        score_reusing(&self.model, traces, compute, &self.stored)
     }
 }
 
@@ -63,14 +74,16 @@ pub struct Path {
 
 /// Each entry's likeliest path, by the Viterbi algorithm. Of equally likely states it takes the first.
 pub fn decode(model: &Model, traces: &Traces, compute: Compute) -> Result<Vec<Path>> {
-    compute.engine.decode(
-        model,
-        &traces.encode(model, Purpose::Likelihood)?,
-        &Workers::new(compute.threads),
-    )
+    let (encoded, workers) =
+        (traces.encode(model, Purpose::Likelihood)?, Workers::new(compute.threads));
+    let is_explicit = compute.engine.resolved() == Engine::Explicit;
+    match is_explicit.then(|| narrow::decode(model, &encoded, &workers)).flatten() {
+        Some(paths) => Ok(paths),
+        None => compute.engine.decode(model, &encoded, &workers),
+    }
 }
 
-/// The state distribution at each wanted row, and nothing at the others.
+/// For each entry, the state distribution at each step or, for a prediction, at the last.
 fn posteriors(
     model: &Model,
     traces: &Traces,
@@ -78,22 +91,39 @@ fn posteriors(
     purpose: Purpose,
 ) -> Result<Vec<Vec<f64>>> {
     let (encoded, workers) = (traces.encode(model, purpose)?, Workers::new(compute.threads));
-    let mut rows = vec![Vec::new(); traces.columns().rows()];
-    Run::new(compute.engine, model, &encoded, &workers)?
-        .for_each_posterior(|row, shares| rows[row] = shares)?;
-    Ok(rows)
+    let wanted = |entry: usize| match traces.steps(entry) {
+        steps if matches!(purpose, Purpose::Prediction) => steps.end - 1..steps.end,
+        steps => steps,
+    };
+    let (states, rows) = (model.states(), (0..traces.len()).map(|entry| wanted(entry).len()).sum());
+    require_room_for_shares(rows, states)?;
+    let (mut all, mut places) = (Vec::new(), vec![[0; 2]; traces.columns().rows()]);
+    for entry in 0..traces.len() {
+        all.push(vec![0.0; wanted(entry).len() * states]);
+        (0..).zip(wanted(entry)).for_each(|(step, row)| places[row] = [entry as u32, step]);
+    }
+    Run::new(compute.engine, model, &encoded, &workers)?.for_each_posterior(
+        |row, state, share| {
+            let [entry, step] = places[row];
+            all[entry as usize][step as usize * states + state] = share;
+        },
+    )?;
+    Ok(all)
 }
 
-/// For each entry and step, the probability of each state given the whole trace.
+pub(crate) fn require_room_for_shares(rows: usize, states: usize) -> Result<()> {
+    crate::require_memory(16.0 * rows as f64 * states as f64, || {
+        format!("the probabilities of {states} states at {rows} steps")
+    })
+}
+
+/// For each entry, step by step, the probability of each state given the whole trace.
 ///
 /// # Errors
 ///
 /// If the model cannot produce a trace.
-pub fn smooth(model: &Model, traces: &Traces, compute: Compute) -> Result<Vec<Vec<Vec<f64>>>> {
-    let mut rows = posteriors(model, traces, compute, Purpose::Smoothing)?;
-    Ok((0..traces.len())
-        .map(|entry| rows[traces.steps(entry)].iter_mut().map(std::mem::take).collect())
-        .collect())
+pub fn smooth(model: &Model, traces: &Traces, compute: Compute) -> Result<Vec<Vec<f64>>> {
+    posteriors(model, traces, compute, Purpose::Smoothing)
 }
 
 /// What comes after a trace.
@@ -173,7 +203,7 @@ pub fn predict(model: &Model, traces: &Traces, compute: Compute) -> Result<Vec<V
             .and_then(|name| model.actions().iter().position(|own| own == name));
         taken
             .map_or(0..model.rows_per_state(), |action| action..action + 1)
-            .map(|action| after(&rows[last], action))
+            .map(|action| after(&rows[entry], action))
             .collect()
     };
     Ok((0..traces.len()).map(of_entry).collect())

@@ -9,6 +9,7 @@ use crate::{Kind, Model, Result, Simulation, TimeUnit, Traces};
 
 /// What a model file holds.
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each file")]
 pub enum Loaded {
     /// A learned model, or a start for learning.
     Model(Arc<Model>),

@@ -90,6 +90,7 @@ impl Counts {
 }
 
 /// The constraints, and the limits that the traces' own scale sets.
+#[derive(Clone)]
 pub(crate) struct Update<'a> {
     pub constraints: &'a Constraints,
     /// The least variance in each dimension, and whether the traces vary there.
@@ -100,6 +101,11 @@ impl<'a> Update<'a> {
     /// `samples` has the values in each of the model's dimensions.
     pub fn new(constraints: &'a Constraints, samples: &[ValueSample]) -> Self {
         Self { constraints, floors: samples.iter().map(ValueSample::floor).collect() }
+    }
+
+    /// The same limits with other constraints.
+    pub fn under<'c>(&self, constraints: &'c Constraints) -> Update<'c> {
+        Update { constraints, floors: self.floors.clone() }
     }
 
     /// The states that have shrunk onto a value of a column that has others.

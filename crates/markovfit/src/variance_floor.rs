@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// A variance stays above this share of its column's, so that no state can shrink onto one value.
 const LEAST_VARIANCE: f64 = 1e-6;
-const SAMPLED_VALUES: usize = 1 << 11;
+const SAMPLED_VALUES: usize = 1 << 10;
 
 /// The distinct values of a column that have the least hashes. So the sample of a whole column is
 /// that of the samples of its parts, however it is divided.
@@ -18,37 +18,57 @@ fn hash(value: f64) -> u64 {
     (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
 }
 
-impl ValueSample {
-    /// Missing values are passed over.
-    pub fn new(values: impl Iterator<Item = f64>) -> Self {
-        // Values that recur are mostly recognised here, and never sorted.
-        let (mut kept, mut bound, mut recent) =
-            (Vec::new(), u64::MAX, vec![f64::NAN; SAMPLED_VALUES]);
-        let trim = |kept: &mut Vec<f64>| {
-            kept.sort_unstable_by_key(|&value| hash(value));
-            kept.dedup();
-            kept.truncate(SAMPLED_VALUES);
-            kept.get(SAMPLED_VALUES - 1).map_or(u64::MAX, |&last| hash(last))
-        };
-        for value in values {
-            let own = hash(value);
-            if own <= bound
-                && !value.is_nan()
-                && std::mem::replace(&mut recent[(own >> 20) as usize % SAMPLED_VALUES], value)
-                    != value
-            {
-                kept.push(value);
-                if kept.len() == 2 * SAMPLED_VALUES {
-                    bound = trim(&mut kept);
-                }
+/// Keeps values until there are twice too many.
+#[derive(Clone)]
+struct Sampler {
+    kept: Vec<(u64, f64)>,
+    /// No value with a greater hash can be in the sample.
+    bound: u64,
+    /// Values that recur are mostly recognised here, and never sorted.
+    recent: Vec<f64>,
+}
+
+impl Sampler {
+    #[inline]
+    fn push(&mut self, value: f64) {
+        let (own, slots) = (hash(value), self.recent.len());
+        if own <= self.bound
+            && !value.is_nan()
+            && std::mem::replace(&mut self.recent[(own >> 20) as usize & (slots - 1)], value)
+                != value
+        {
+            self.kept.push((own, value));
+            if self.kept.len() == 2 * SAMPLED_VALUES {
+                self.trim();
             }
         }
-        trim(&mut kept);
-        Self(kept)
+    }
+
+    fn trim(&mut self) {
+        self.kept.sort_unstable_by_key(|own| own.0);
+        self.kept.dedup_by_key(|own| own.0);
+        self.kept.truncate(SAMPLED_VALUES);
+        self.bound = self.kept.get(SAMPLED_VALUES - 1).map_or(u64::MAX, |last| last.0);
+    }
+}
+
+impl ValueSample {
+    /// A sample of each of the `size` columns of these rows. Missing values are passed over.
+    pub fn of_columns(values: &[f64], size: usize) -> Vec<Self> {
+        let recent = vec![f64::NAN; values.len().min(SAMPLED_VALUES).next_power_of_two()];
+        let mut samplers = vec![Sampler { kept: Vec::new(), bound: u64::MAX, recent }; size];
+        for row in values.chunks_exact(size.max(1)) {
+            samplers.iter_mut().zip(row).for_each(|(sampler, &value)| sampler.push(value));
+        }
+        samplers.iter_mut().for_each(Sampler::trim);
+        samplers
+            .iter()
+            .map(|sampler| Self(sampler.kept.iter().map(|own| own.1).collect()))
+            .collect()
     }
 
     pub fn add(&mut self, other: &Self) {
-        *self = Self::new(self.0.iter().chain(&other.0).copied());
+        *self = Self::of_columns(&[&self.0[..], &other.0].concat(), 1).remove(0);
     }
 
     /// The least variance, and whether the values differ. Clusters far apart make the column's

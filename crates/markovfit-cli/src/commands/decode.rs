@@ -46,9 +46,11 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
             "log_probabilities",
             traces.each_trace(&paths).map(|path| number(path.log_probability)),
         );
-        shares
-            .iter()
-            .for_each(|shares| _ = report.list("probabilities", traces.each_trace(shares)));
+        if let Some(shares) = &shares {
+            let by_step =
+                traces.each_trace(shares).map(|own| Vec::from_iter(own.chunks(model.states())));
+            report.list("probabilities", by_step);
+        }
         return Ok(report.field("seconds", seconds).print(true)?);
     }
     for (trace, &entry) in (1..).zip(traces.each_trace(&Vec::from_iter(0..traces.len()))) {
@@ -57,7 +59,9 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
             &format!("trace {trace}"),
             if states.is_empty() { "impossible" } else { &states },
         );
-        for (step, row) in (1..).zip(shares.iter().flat_map(|shares| &shares[entry])) {
+        for (step, row) in
+            (1..).zip(shares.iter().flat_map(|shares| shares[entry].chunks(model.states())))
+        {
             report.line(
                 &format!("  step {step}"),
                 Vec::from_iter(row.iter().map(|share| format!("{share:.4}"))).join(" "),

@@ -264,21 +264,29 @@ fn report(fit: &Fit, traces: &Traces, seconds: f64) -> Report {
 }
 
 fn add_sizes(report: &mut Report, sizes: &[SizeTried]) {
-    let as_json = |&SizeTried { states, log_likelihood, parameters, bic, held_out }| json!({ "states": states, "log_likelihood": log_likelihood, "parameters": parameters, "bic": bic, "held_out": held_out.map(number) });
+    let as_json = |&SizeTried {
+                       states,
+                       log_likelihood,
+                       parameters,
+                       bic,
+                       hannan_quinn,
+                       held_out,
+                   }| json!({ "states": states, "log_likelihood": log_likelihood, "parameters": parameters, "bic": bic, "hannan_quinn": hannan_quinn, "held_out": held_out.map(number) });
     report.list("sizes", sizes.iter().map(as_json));
     let row =
         |cells: [String; 4]| cells.map(|cell| format!("{cell:>16}")).concat().trim_end().to_owned();
     let last_heading = if sizes[0].held_out.is_some() { "held out" } else { "" };
     report.line(
         "sizes",
-        row(["log-likelihood", "parameters", "BIC", last_heading].map(String::from)),
+        row(["log-likelihood", "parameters", sizes[0].criterion().0, last_heading]
+            .map(String::from)),
     );
     for size in sizes {
         let held_out = size.held_out.map_or_else(String::new, |log| format!("{log:.2}"));
         let cells = [
             format!("{:.2}", size.log_likelihood),
             size.parameters.to_string(),
-            format!("{:.2}", size.bic),
+            format!("{:.2}", size.criterion().1),
             held_out,
         ];
         report.line(&format!("  {} states", size.states), row(cells));

@@ -71,6 +71,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
         exact_entry,
         observe,
         seed: common.seed,
+        threads: common.compute().threads,
     };
     let traces = common.load(&model)?.0.simulate(&simulation)?;
     let format = format.unwrap_or_else(|| TraceFormat::choose(output.as_deref(), &traces));

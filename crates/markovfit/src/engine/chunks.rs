@@ -2,6 +2,8 @@
 //!
 //! They are all that is kept of a long piece between jobs, so they also bound its memory.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use markovfit_dd::Full;
 
 use super::algebra::{Algebra, Tolerance};
@@ -45,9 +47,16 @@ impl<A: Algebra> Lane<'_, A> {
         let mut open: Vec<usize> =
             (0..chunks.len()).filter(|&k| !is_outermost(&chunks[k], direction)).collect();
         let longest = LONGEST_RUN_UP * (chunks[0].last - chunks[0].first);
-        let mut steps = SHORTEST_RUN_UP;
+        // A model changes little from pass to pass, and so does the length that it needs.
+        let usual = &self.plan.run_ups[usize::from(direction == Direction::Backward)];
+        let (mut steps, all) = (
+            (usual.load(Relaxed) * 7 / 8).clamp(SHORTEST_RUN_UP, longest.max(SHORTEST_RUN_UP)),
+            open.len(),
+        );
+        let mut is_usual = true;
         while !open.is_empty() {
             if steps > longest {
+                usual.store(2 * longest, Relaxed);
                 return Ok(None);
             }
             let budget = self.plan.budget;
@@ -64,7 +73,11 @@ impl<A: Algebra> Lane<'_, A> {
                 .zip(found.into_iter().flatten())
                 .for_each(|(&k, vector)| vectors[k] = vector);
             open.retain(|&k| vectors[k].is_none());
-            steps *= 2;
+            if is_usual {
+                usual.store(steps, Relaxed);
+            }
+            is_usual = 4 * open.len() > all;
+            steps += steps / 2;
         }
         Ok(Some(vectors))
     }

@@ -6,9 +6,11 @@
 
 mod algebra;
 mod arrays;
+mod arrivals;
 mod chunks;
 mod expectation;
 mod layout;
+pub(crate) mod narrow;
 mod passes;
 mod per_node;
 mod plan;
@@ -232,7 +234,12 @@ impl<'a> Run<'a> {
             return Ok(self.backend.maximise()?);
         }
         let counts = self.take_counts();
-        self.model = Cow::Owned(update.apply(&self.model, &counts));
+        self.load(update.apply(&self.model, &counts))
+    }
+
+    /// Replaces the model by one of the same shape.
+    pub fn load(&mut self, model: Model) -> Result<()> {
+        (self.model, self.is_outdated) = (Cow::Owned(model), false);
         self.backend.load(&self.model)
     }
 
@@ -241,17 +248,19 @@ impl<'a> Run<'a> {
         self.backend.take_counts(&self.model).0
     }
 
-    /// Calls `visit` with each wanted row and its distribution over the states.
-    pub fn for_each_posterior(&mut self, mut visit: impl FnMut(usize, Vec<f64>)) -> Result<()> {
+    /// Calls `visit` with each wanted row, each state that it allows, and that state's probability.
+    pub fn for_each_posterior(&mut self, mut visit: impl FnMut(usize, usize, f64)) -> Result<()> {
         self.log_likelihood(true)?;
-        let layout = &self.plan.layout;
-        for (row, visits) in self.backend.take_counts(&self.model).1.posteriors {
-            let (mut shares, total) = (vec![0.0; layout.state_count()], visits.iter().sum::<f64>());
+        let (layout, evidence) = (&self.plan.layout, self.backend.take_counts(&self.model).1);
+        let mut rest = &evidence.posteriors[..];
+        for row in evidence.wanted_rows {
+            let class = layout.class_of(row);
+            let visits = rest.split_off(..layout.size(class)).expect("each row has its visits");
+            let total: f64 = visits.iter().sum();
             layout
-                .states_of(layout.class_of(row))
+                .states_of(class)
                 .zip(visits)
-                .for_each(|(state, visits)| shares[state] = visits / total);
-            visit(row as usize, shares);
+                .for_each(|(state, visits)| visit(row as usize, state, visits / total));
         }
         Ok(())
     }

@@ -114,8 +114,18 @@ impl<F: FnMut(&Model) -> Result<ExpectedCounts>> Stepper for Gathering<'_, F> {
         counts.update(&self.model, &self.options.constraints).map(|model| self.model = model)
     }
 
+    fn take_counts(&mut self) -> (Counts, Update<'_>) {
+        let own = self.counts.as_ref().expect("an E-step came first");
+        (own.counts.clone(), Update::new(&self.options.constraints, &own.samples))
+    }
+
     fn model(&self) -> Model {
         self.model.clone()
+    }
+
+    fn load(&mut self, model: Model) -> Result<()> {
+        self.model = model;
+        Ok(())
     }
 
     fn observations(&self) -> f64 {
@@ -138,6 +148,6 @@ pub fn learn_from_counts(
     let (begun, start) = (Instant::now(), options.prepare(start)?);
     let mut stepper = Gathering { gather, model: start.as_ref().clone(), counts: None, options };
     let mut candidate = Candidate::new(start);
-    candidate.progress.advance(&mut stepper, options, begun, |_| false, observer)?;
+    candidate.progress.advance((&mut stepper, &mut None), options, begun, |_| false, observer)?;
     Ok(Candidate { model: std::borrow::Cow::Owned(stepper.model), ..candidate }.into_fit(begun))
 }

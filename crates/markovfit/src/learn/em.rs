@@ -3,16 +3,22 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
-use super::journal::{Entry, Journal};
-use super::{Fit, Iteration, LearnOptions, Observer, Stopped};
-use crate::engine::Run;
-use crate::traces::{Encoded, Purpose};
+use super::acceleration::Accelerator;
+use super::{Fit, Iteration, LearnOptions, Method, Observer, Stopped};
 use crate::update::Update;
-use crate::workers::Workers;
-use crate::{Counts, Engine, Error, Model, NodeCounts, Result, Traces};
+use crate::{Counts, Engine, Error, Model, NodeCounts, Result};
 
 /// The relative fall in log-likelihood that rounding can explain.
 const ROUNDING: f64 = 1e-8;
+/// The first updates turn too sharply to extrapolate.
+const PLAIN_UPDATES: usize = 2;
+/// A larger model is costly to take out of an engine, so it first gets the chance to converge.
+const SMALL_MODEL: usize = 4096;
+const PLAIN_UPDATES_IF_LARGE: usize = 12;
+/// Measured times in nanoseconds: of a leap for each entry of the model, and of an E-step for each
+/// observation and for each product.
+const LEAP_COST: f64 = 50.0;
+const STEP_COSTS: (f64, f64) = (15.0, 0.055);
 
 /// A model that can be scored and updated, wherever its traces are.
 pub(super) trait Stepper {
@@ -20,7 +26,10 @@ pub(super) trait Stepper {
     fn log_likelihood(&mut self, counting: bool) -> Result<f64>;
     /// The M-step.
     fn maximise(&mut self) -> Result<()>;
+    /// What the M-step would work with, in place of making it.
+    fn take_counts(&mut self) -> (Counts, Update<'_>);
     fn model(&self) -> Model;
+    fn load(&mut self, model: Model) -> Result<()>;
     fn observations(&self) -> f64;
     fn engine(&self) -> (Engine, Option<NodeCounts>);
 }
@@ -34,13 +43,17 @@ pub(super) struct Progress {
     pub stopped: Option<Stopped>,
     engine: Engine,
     nodes: Option<NodeCounts>,
+    /// The start's entries, and those that one step of a trace multiplies by.
+    entries: (usize, usize),
+    /// After a leap, the plain update, in case the leap turns out to lose.
+    fallback: Option<Model>,
 }
 
 impl Progress {
     /// Updates the model until it stops, or `pauses` after the given number of updates in all.
     pub fn advance(
         &mut self,
-        stepper: &mut dyn Stepper,
+        (stepper, accelerator): (&mut dyn Stepper, &mut Option<Accelerator>),
         options: &LearnOptions,
         begun: Instant,
         pauses: impl Fn(usize) -> bool,
@@ -48,16 +61,18 @@ impl Progress {
     ) -> Result<()> {
         (self.stopped, self.log_likelihood) = loop {
             let interrupted = observer.interrupted().then_some(Stopped::Interrupted);
-            if let Some(stopped) =
-                interrupted.or_else(|| options.reason_to_stop(&self.history, begun.elapsed()))
+            // One small gain may be that of a poor leap.
+            let small_gains = 1 + usize::from(accelerator.is_some());
+            if let Some(stopped) = interrupted
+                .or_else(|| options.reason_to_stop(&self.history, small_gains, begun.elapsed()))
             {
-                break (Some(stopped), stepper.log_likelihood(false)?);
+                break (Some(stopped), self.evaluate(stepper, accelerator, false)?);
             }
             if let Some(last) = self.history.last().filter(|_| pauses(self.history.len())) {
                 break (None, last.log_likelihood);
             }
             let update_begun = Instant::now();
-            let log_likelihood = stepper.log_likelihood(true)?;
+            let log_likelihood = self.evaluate(stepper, accelerator, true)?;
             // Pseudocounts trade likelihood for their own.
             if options.constraints.pseudocount == 0.0 {
                 self.check_rise(log_likelihood, stepper)?;
@@ -65,12 +80,70 @@ impl Progress {
             if observer.interrupted() {
                 break (Some(Stopped::Interrupted), log_likelihood);
             }
-            stepper.maximise()?;
+            let has_converged = || {
+                self.history
+                    .last()
+                    .is_some_and(|last| log_likelihood - last.log_likelihood < options.epsilon)
+            };
+            if accelerator.is_some()
+                || (self.is_time_to_leap(options, stepper.observations()) && !has_converged())
+            {
+                self.leap(stepper, accelerator)?;
+            } else {
+                stepper.maximise()?;
+            }
             self.history.push(Iteration { log_likelihood, duration: update_begun.elapsed() });
             observer.updated(&self.history);
         };
+        accelerator.take_if(|_| self.stopped.is_some());
         (self.engine, self.nodes) = stepper.engine();
         Ok(())
+    }
+
+    /// Depends on no clock, so that a fit is the same on every machine and cluster.
+    fn is_time_to_leap(&self, options: &LearnOptions, observations: f64) -> bool {
+        let (updates, (entries, per_step)) = (self.history.len(), self.entries);
+        let pass = observations * (STEP_COSTS.0 + STEP_COSTS.1 * per_step as f64);
+        match options.method {
+            Method::Accelerated => updates >= PLAIN_UPDATES,
+            Method::Auto if options.epsilon == 0.0 => false,
+            Method::Auto if entries <= SMALL_MODEL => updates >= PLAIN_UPDATES,
+            Method::Auto => updates >= PLAIN_UPDATES_IF_LARGE && pass >= LEAP_COST * entries as f64,
+            Method::Em | Method::Alergia => false,
+        }
+    }
+
+    fn leap(
+        &mut self,
+        stepper: &mut dyn Stepper,
+        accelerator: &mut Option<Accelerator>,
+    ) -> Result<()> {
+        let (model, (counts, update)) = (stepper.model(), stepper.take_counts());
+        let updated = update.apply(&model, &counts);
+        let accelerator = accelerator.get_or_insert_with(|| Accelerator::new(model.clone()));
+        let Some(further) = accelerator.leap(&model, &updated, counts, &update) else {
+            return stepper.load(updated);
+        };
+        self.fallback = Some(updated);
+        stepper.load(further)
+    }
+
+    /// The log-likelihood, after taking back a leap that lowered it.
+    fn evaluate(
+        &mut self,
+        stepper: &mut dyn Stepper,
+        accelerator: &mut Option<Accelerator>,
+        counting: bool,
+    ) -> Result<f64> {
+        let log_likelihood = stepper.log_likelihood(counting)?;
+        let has_fallen =
+            self.history.last().is_some_and(|last| log_likelihood < last.log_likelihood);
+        let Some(updated) = self.fallback.take().filter(|_| has_fallen) else {
+            return Ok(log_likelihood);
+        };
+        accelerator.iter_mut().for_each(Accelerator::retreat);
+        stepper.load(updated)?;
+        stepper.log_likelihood(counting)
     }
 
     fn check_rise(&self, after: f64, stepper: &dyn Stepper) -> Result<()> {
@@ -92,26 +165,31 @@ impl Progress {
 pub(super) struct Candidate<'m> {
     pub model: Cow<'m, Model>,
     pub progress: Progress,
+    pub accelerator: Option<Accelerator>,
 }
 
 impl<'m> Candidate<'m> {
     pub fn new(model: Cow<'m, Model>) -> Self {
-        let (history, stopped, engine, nodes) = Default::default();
-        Self {
+        let (history, stopped, engine, nodes, fallback) = Default::default();
+        let (transitions, labels) = (model.transitions().entry_count(), model.labels().len());
+        let entries = match model.kind().is_labelled() {
+            true => (transitions, transitions / (labels * labels * model.rows_per_state())),
+            false => (transitions + model.states() * labels, transitions),
+        };
+        let log_likelihood = f64::NEG_INFINITY;
+        Self::resumed(
             model,
-            progress: Progress {
-                history,
-                log_likelihood: f64::NEG_INFINITY,
-                stopped,
-                engine,
-                nodes,
-            },
-        }
+            Progress { history, log_likelihood, stopped, engine, nodes, entries, fallback },
+        )
+    }
+
+    pub fn resumed(model: Cow<'m, Model>, progress: Progress) -> Self {
+        Self { model, progress, accelerator: None }
     }
 
     /// The fit of a candidate that has stopped.
     pub fn into_fit(self, begun: Instant) -> Fit {
-        let Progress { history, log_likelihood, stopped, engine, nodes } = self.progress;
+        let Progress { history, log_likelihood, stopped, engine, nodes, .. } = self.progress;
         Fit {
             model: self.model.into_owned(),
             log_likelihood,
@@ -126,125 +204,5 @@ impl<'m> Candidate<'m> {
             held_out: None,
             has_resumed: false,
         }
-    }
-}
-
-/// What all starts for the same traces share.
-pub(super) struct Session<'a> {
-    pub options: &'a LearnOptions,
-    pub update: Update<'a>,
-    pub journal: &'a Journal,
-    pub begun: Instant,
-    encoded: Encoded<'a>,
-    workers: Workers,
-}
-
-struct Local<'a>(Run<'a>, &'a Session<'a>);
-
-impl Stepper for Local<'_> {
-    fn log_likelihood(&mut self, counting: bool) -> Result<f64> {
-        self.0.log_likelihood(counting)
-    }
-
-    fn maximise(&mut self) -> Result<()> {
-        self.0.maximise(&self.1.update)
-    }
-
-    fn model(&self) -> Model {
-        self.0.model()
-    }
-
-    fn observations(&self) -> f64 {
-        self.1.encoded.traces.observations()
-    }
-
-    fn engine(&self) -> (Engine, Option<NodeCounts>) {
-        (self.0.engine(), self.0.nodes())
-    }
-}
-
-impl<'a> Session<'a> {
-    /// A session for models like `example`.
-    pub fn new(
-        traces: &'a Traces,
-        example: &Model,
-        options: &'a LearnOptions,
-        journal: &'a Journal,
-        begun: Instant,
-    ) -> Result<Self> {
-        options.check()?;
-        let encoded = traces.encode(example, Purpose::Likelihood)?;
-        let update = Update::new(&options.constraints, &encoded.samples());
-        Ok(Self {
-            options,
-            update,
-            journal,
-            begun,
-            encoded,
-            workers: Workers::new(options.compute.threads),
-        })
-    }
-
-    fn run<'s>(&'s self, model: &'s Model) -> Result<Run<'s>> {
-        Run::new(self.options.compute.engine, model, &self.encoded, &self.workers)
-    }
-
-    /// Updates the candidate until it stops, or has had `pause` updates in all.
-    pub fn advance(
-        &self,
-        candidate: &mut Candidate,
-        pause: usize,
-        observer: &mut dyn Observer,
-    ) -> Result<()> {
-        if candidate.progress.stopped.is_some() {
-            return Ok(());
-        }
-        let place = self.journal.place();
-        if let Some(Entry { model, progress, .. }) = self.journal.replay(false) {
-            *candidate = Candidate { model: Cow::Owned(model), progress };
-        } else {
-            // A run that breaks down must keep its place too.
-            let (model, progress) = (&candidate.model, &candidate.progress);
-            self.journal.record(place, false, || Entry {
-                model: model.as_ref().clone(),
-                progress: progress.clone(),
-                starts: None,
-            });
-        }
-        let is_done =
-            |progress: &Progress| progress.stopped.is_some() || progress.history.len() >= pause;
-        if is_done(&candidate.progress) {
-            return Ok(());
-        }
-        let (mut stepper, progress) =
-            (Local(self.run(&candidate.model)?, self), &mut candidate.progress);
-        let unit = candidate.model.time_unit().or(self.encoded.traces.clock().unit());
-        let model = loop {
-            let pauses = |updates| updates >= pause || self.journal.is_due();
-            progress.advance(&mut stepper, self.options, self.begun, pauses, observer)?;
-            let (model, stopped) = (
-                stepper.model().with_time_unit(unit)?,
-                progress.stopped.filter(|stopped| stopped.is_final()),
-            );
-            let entry = || Entry {
-                model: model.clone(),
-                progress: Progress { stopped, ..progress.clone() },
-                starts: None,
-            };
-            self.journal.record(place, stopped != progress.stopped, entry);
-            if is_done(progress) {
-                break model;
-            }
-        };
-        drop(stepper);
-        candidate.model = Cow::Owned(model);
-        Ok(())
-    }
-
-    /// The expected counts under a model.
-    pub fn counts(&self, model: &Model) -> Result<Counts> {
-        let mut run = self.run(model)?;
-        run.log_likelihood(true)?;
-        Ok(run.take_counts())
     }
 }

@@ -1,12 +1,16 @@
 //! Learning: its options and results.
 
+mod acceleration;
 mod active;
 mod alergia;
+mod coordinates;
 mod counts;
 mod em;
 mod journal;
 mod race;
+mod regrouping;
 mod search;
+mod session;
 
 use std::borrow::Cow;
 use std::num::NonZeroUsize;
@@ -15,9 +19,10 @@ use std::time::{Duration, Instant};
 pub use active::{ActiveOptions, Scheduler, System, learn_actively};
 pub use alergia::alergia;
 pub use counts::{ExpectedCounts, learn_from_counts};
-use em::{Candidate, Session};
+use em::Candidate;
 use journal::Journal;
 pub use search::{Search, SizeTried, search};
+use session::Session;
 
 use crate::{Constraints, Engine, Error, Model, NodeCounts, Result, Traces};
 
@@ -25,9 +30,13 @@ crate::names::named_enum! {
     /// A way to learn.
     #[derive(Default)]
     pub enum Method {
-        /// Textbook Baum-Welch, update for update.
+        /// `Accelerated` where that saves time. `Em` if epsilon is 0, which asks for a fixed number of updates.
         #[default]
+        Auto = "auto",
+        /// Textbook Baum-Welch, update for update.
         Em = "em",
+        /// Baum-Welch with quasi-Newton leaps, each kept only if the likelihood does not fall.
+        Accelerated = "accelerated",
         /// Merging the states of the prefix tree; IOAlergia for traces with actions.
         Alergia = "alergia",
     }
@@ -64,6 +73,7 @@ pub struct LearnOptions {
     /// The algorithm.
     pub method: Method,
     /// Stop after the update whose log-likelihood differs from the one before by less than this.
+    /// An accelerated fit needs two such updates in a row.
     pub epsilon: f64,
     /// The most updates.
     pub iterations: Option<usize>,
@@ -77,7 +87,7 @@ impl Default for LearnOptions {
     fn default() -> Self {
         Self {
             compute: Compute::default(),
-            method: Method::Em,
+            method: Method::Auto,
             epsilon: 0.01,
             iterations: None,
             time: None,
@@ -154,13 +164,19 @@ impl LearnOptions {
         Ok(self.constraints.apply(start)?.map_or(Cow::Borrowed(start), Cow::Owned))
     }
 
-    fn reason_to_stop(&self, history: &[Iteration], elapsed: Duration) -> Option<Stopped> {
-        match history {
-            [.., a, b] if (b.log_likelihood - a.log_likelihood).abs() < self.epsilon => {
-                Some(Stopped::Converged)
-            }
-            _ => Stopped::by_limits((history.len(), self.iterations), (elapsed, self.time)),
+    fn reason_to_stop(
+        &self,
+        history: &[Iteration],
+        small_gains: usize,
+        elapsed: Duration,
+    ) -> Option<Stopped> {
+        let is_small = |pair: &&[Iteration]| {
+            (pair[1].log_likelihood - pair[0].log_likelihood).abs() < self.epsilon
+        };
+        if history.windows(2).rev().take(small_gains).filter(is_small).count() == small_gains {
+            return Some(Stopped::Converged);
         }
+        Stopped::by_limits((history.len(), self.iterations), (elapsed, self.time))
     }
 }
 

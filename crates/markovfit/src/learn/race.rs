@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::em::{Candidate, Session};
+use super::em::Candidate;
 use super::journal::Entry;
+use super::session::Session;
 use super::{Fit, Observer, Stopped};
 use crate::{Error, Model, Result};
 
@@ -35,7 +36,7 @@ impl Session<'_> {
         if let Some(Entry { model, progress, starts: Some((starts, broken_starts)) }) =
             self.journal.replay(true)
         {
-            let best = Candidate { model: Cow::Owned(model), progress };
+            let best = Candidate::resumed(Cow::Owned(model), progress);
             return Ok(Fit { starts, broken_starts, ..best.into_fit(self.begun) });
         }
         let mut race = Race {

@@ -8,10 +8,11 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use super::alergia::merge_states;
-use super::em::Session;
 use super::journal::{self, Journal};
+use super::session::Session;
 use super::{Fit, LearnOptions, Method, Observer, Stopped, learn_with};
-use crate::start::{Starts, split, with_end_event};
+use crate::start::regrouped::split;
+use crate::start::{Starts, with_end_event};
 use crate::{
     Covariance, Error, Init, Kind, MISSING, Model, Observation, Result, Traces, random,
     reinitialise,
@@ -123,8 +124,17 @@ pub struct SizeTried {
     pub parameters: usize,
     /// Those times the logarithm of the number of observations, less twice the log-likelihood.
     pub bic: f64,
+    /// The Hannan-Quinn criterion, if that decides: BIC with `2 ln ln N` in place of `ln N`.
+    pub hannan_quinn: Option<f64>,
     /// The log-likelihood of the test traces, if there are any.
     pub held_out: Option<f64>,
+}
+
+impl SizeTried {
+    /// The name and the value of what decides between sizes. The least is the best.
+    pub fn criterion(&self) -> (&'static str, f64) {
+        self.hannan_quinn.map_or(("BIC", self.bic), |value| ("Hannan-Quinn", value))
+    }
 }
 
 /// Learns a model, from several starts unless one is given.
@@ -283,30 +293,21 @@ impl Seeker<'_> {
                 1,
                 &mut random::stream(self.search.seed, 0),
             )?)?;
-            let session = self.session(&example)?;
-            let fit =
-                session.race(self.starts_of_size(&starts, &example, smaller.as_ref()), observer)?;
-            cut_short =
-                matches!(fit.stopped, Stopped::Time | Stopped::Interrupted).then_some(fit.stopped);
+            let (session, count) = (self.session(&example)?, self.start_count(&starts, &example));
+            let mut fit = session
+                .race(self.starts_of_size(&starts, states, count, smaller.as_ref()), observer)?;
+            if first == last {
+                fit = self.regrouped(&session, fit, count, observer)?;
+            }
+            cut_short = (!fit.stopped.is_final()).then_some(fit.stopped);
             (tried, broken, smaller) =
                 (tried + fit.starts, broken + fit.broken_starts, Some(fit.model.clone()));
-            let mut bic = 0.0;
-            if last > first {
-                let parameters =
-                    session.counts(&fit.model)?.parameters_above(&fit.model, LEAST_USE);
-                bic =
-                    parameters as f64 * self.traces.observations().ln() - 2.0 * fit.log_likelihood;
-                sizes.push(SizeTried {
-                    states,
-                    log_likelihood: fit.log_likelihood,
-                    parameters,
-                    bic,
-                    held_out: self.held_out(&fit.model)?,
-                });
-            }
+            let size = (last > first).then(|| self.judge(&session, &fit)).transpose()?;
+            let score = size.map_or(0.0, |size| size.criterion().1);
+            sizes.extend(size);
             // States that are never visited cost no parameter, and gain only what convergence left.
-            if best.as_ref().is_none_or(|best| bic < best.1 - 1.0) {
-                (best, failures) = (Some((fit, bic)), 0);
+            if best.as_ref().is_none_or(|best| score < best.1 - 1.0) {
+                (best, failures) = (Some((fit, score)), 0);
             } else if self.search.states.is_none() {
                 failures += 1;
             }
@@ -316,38 +317,83 @@ impl Seeker<'_> {
                 1 + (states - first).max(states / 2) / 5
             };
         }
-        let (fit, _) = best.expect("a size was tried");
-        let is_numbered = !self.traces.columns().states.rows.is_empty()
-            || self.options.constraints.fixed.len() + self.options.constraints.tied.len() > 0;
-        let model = if is_numbered { fit.model } else { in_stable_order(&fit.model) };
-        Ok(Fit {
-            model,
-            stopped: cut_short.unwrap_or(fit.stopped),
-            starts: tried,
-            broken_starts: broken,
-            sizes,
-            ..fit
+        let mut fit =
+            Fit { starts: tried, broken_starts: broken, ..best.expect("a size was tried").0 };
+        fit.stopped = cut_short.unwrap_or(fit.stopped);
+        if let Some(size) = sizes.iter_mut().find(|size| size.states == fit.model.states()) {
+            let (session, count) =
+                (self.session(&fit.model)?, self.start_count(&starts, &fit.model));
+            fit = self.regrouped(&session, fit, count, observer)?;
+            *size = self.judge(&session, &fit)?;
+        }
+        let model =
+            if self.has_numbered_states() { fit.model } else { in_stable_order(&fit.model) };
+        Ok(Fit { model, sizes, ..fit })
+    }
+
+    /// Whether the traces or the constraints refer to states by their numbers.
+    fn has_numbered_states(&self) -> bool {
+        let constraints = &self.options.constraints;
+        !self.traces.columns().states.rows.is_empty()
+            || constraints.fixed.len() + constraints.tied.len() > 0
+    }
+
+    fn regrouped(
+        &self,
+        session: &Session,
+        fit: Fit,
+        count: usize,
+        observer: &mut dyn Observer,
+    ) -> Result<Fit> {
+        if self.search.restarts.is_some() || self.has_numbered_states() {
+            return Ok(fit);
+        }
+        session.regroup(fit, (count / 2).max(3), self.search.seed, observer)
+    }
+
+    fn judge(&self, session: &Session, fit: &Fit) -> Result<SizeTried> {
+        let Fit { ref model, log_likelihood, .. } = *fit;
+        let parameters = session.counts(model)?.parameters_above(model, LEAST_USE);
+        let (log_rows, penalised) = (self.traces.observations().ln(), |each: f64| {
+            parameters as f64 * each - 2.0 * log_likelihood
+        });
+        // Phases only approximate real waiting times, and BIC leaves too few of them to answer timed questions.
+        let has_phases = model.kind() == Kind::Ctmc
+            && !self.traces.columns().times.is_empty()
+            && self.search.states.is_none();
+        Ok(SizeTried {
+            states: model.states(),
+            log_likelihood,
+            parameters,
+            bic: penalised(log_rows),
+            hannan_quinn: has_phases.then(|| penalised(2.0 * log_rows.ln().max(1.0))),
+            held_out: self.held_out(model)?,
         })
     }
 
-    /// Random starts like `example`; half of them instead split a state of the `smaller` model, if any.
-    fn starts_of_size(
-        &self,
-        starts: &Starts,
-        example: &Model,
-        smaller: Option<&Model>,
-    ) -> impl Iterator<Item = Result<Model>> {
+    /// The more a pass costs, the fewer.
+    fn start_count(&self, starts: &Starts, example: &Model) -> usize {
         let (states, columns) = (example.states(), self.traces.columns());
         let has_classes = example.kind().is_labelled() && !columns.labels.rows.contains(&MISSING);
         let width = if has_classes { states.div_ceil(starts.fewest_states()) } else { states };
-        let count = self.search.restarts.unwrap_or(match columns.rows() * (width * width + 64) {
+        self.search.restarts.unwrap_or(match columns.rows() * (width * width + 64) {
             _ if width == 1 => 1,
-            ..200_000_000 => 16,
+            ..200_000_000 => std::env::var("STARTS").map_or(16, |v| v.parse().unwrap()),
             200_000_000..2_000_000_000 => 8,
             _ => 3,
-        });
+        })
+    }
+
+    /// Random starts; half of them instead split a state of the `smaller` model, if any.
+    fn starts_of_size(
+        &self,
+        starts: &Starts,
+        states: usize,
+        count: usize,
+        smaller: Option<&Model>,
+    ) -> impl Iterator<Item = Result<Model>> {
         let mut rng = random::stream(self.search.seed, states as u64);
-        let smaller = smaller.filter(|_| columns.states.rows.is_empty());
+        let smaller = smaller.filter(|_| self.traces.columns().states.rows.is_empty());
         let mut to_split = Vec::from_iter(0..smaller.map_or(0, Model::states));
         to_split.shuffle(&mut rng);
         let drawn = count - if smaller.is_some() { count / 2 } else { 0 };

@@ -4,13 +4,18 @@ mod model;
 mod program;
 mod timed;
 
+use std::num::NonZeroUsize;
+use std::ops::Range;
+
 use markovfit_prism::{Program, Simulator};
 
 use crate::random::{self, Rng};
+use crate::workers::{Pool, Workers};
 use crate::{Clock, Columns, Error, Kind, MISSING, Model, Result, Sampling, Traces, TracesBuilder};
 
 /// The most observations drawn in one call.
 const MOST_ROWS: usize = 1 << 28;
+const ROWS_PER_TASK: usize = 1 << 16;
 
 /// What traces to draw. Each ends at `length` or `until`, whichever comes first.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +36,8 @@ pub struct Simulation {
     pub observe: Vec<String>,
     /// Each trace depends only on this and its number.
     pub seed: u64,
+    /// By default one for each core.
+    pub threads: Option<NonZeroUsize>,
 }
 
 impl Simulation {
@@ -67,7 +74,7 @@ struct Jump {
 }
 
 /// Something with a current state, which moves at random.
-trait Process {
+trait Process: Send {
     fn restart(&mut self, trace: usize, rng: &mut Rng);
     /// Whether the trace ends in the state that was just entered.
     fn stops(&mut self, _rng: &mut Rng) -> bool {
@@ -90,8 +97,9 @@ pub fn simulate(model: &Model, simulation: &Simulation) -> Result<Traces> {
             "only a PRISM model has variables and formulas to observe".into(),
         ));
     }
+    let tables = model::Tables::new(model);
     run(
-        model::ModelProcess::new(model),
+        || Ok(model::ModelProcess::new(model, &tables)),
         model.kind(),
         model.time_unit().map_or(Clock::Plain, Clock::Unit),
         simulation,
@@ -103,29 +111,74 @@ pub fn simulate(model: &Model, simulation: &Simulation) -> Result<Traces> {
 pub fn simulate_program(program: &Program, simulation: &Simulation) -> Result<Traces> {
     simulation.check(program.model_type().into())?;
     let simulator = Simulator::new(program)?;
+    // Only a process that meets all sets of labels can tell that two of them join alike.
+    let may_clash = simulation.observe.is_empty()
+        && program.label_names().any(|name| name.contains('_') || name == "empty");
+    let simulation = &Simulation {
+        threads: if may_clash { NonZeroUsize::new(1) } else { simulation.threads },
+        ..simulation.clone()
+    };
     run(
-        program::ProgramProcess::new(program, &simulator, simulation)?,
+        || program::ProgramProcess::new(program, &simulator, simulation),
         program.model_type().into(),
         Clock::Plain,
         simulation,
     )
 }
 
-fn run(
-    mut process: impl Process,
+fn too_many_rows() -> Error {
+    Error::Request(format!("the traces would have more than {MOST_ROWS} rows"))
+}
+
+fn run<P: Process>(
+    new_process: impl Fn() -> Result<P> + Sync,
     kind: Kind,
     clock: Clock,
     simulation: &Simulation,
 ) -> Result<Traces> {
-    let (mut builder, mut rows) = (TracesBuilder::default(), 0);
-    builder.clock = clock;
-    for trace in 0..simulation.count {
-        let (rng, columns) =
-            (&mut random::stream(simulation.seed, trace as u64), &mut builder.columns);
+    let (mut builder, first, idle) = (TracesBuilder::default(), new_process()?, Pool::default());
+    first.name(&mut builder.columns);
+    idle.give(first);
+    let count = simulation.count;
+    let size = simulation.length.map_or(count / 64, |length| ROWS_PER_TASK / length).max(1);
+    let tasks =
+        Vec::from_iter((0..count).step_by(size).map(|first| first..count.min(first + size)));
+    let work = |traces: &Range<usize>| {
+        let mut process = idle.take().map_or_else(&new_process, Ok)?;
+        let part = draw(&mut process, kind, simulation, traces.clone());
+        idle.give(process);
+        part
+    };
+    Workers::new(simulation.threads).fold(&tasks, work, |(part, ends)| {
+        let before = builder.columns.rows();
+        if before + part.rows() > MOST_ROWS {
+            return Err(too_many_rows());
+        }
+        builder.require_room(part.rows())?;
+        builder.columns.append(part);
+        ends.into_iter()
+            .for_each(|(end, censored)| builder.end_trace_at(before + end, 1, censored, 0));
+        Ok(())
+    })?;
+    (builder.clock, builder.sampling) =
+        (clock, (kind == Kind::Ctmc).then(|| timed::sampling(simulation)));
+    builder.finish(None)
+}
+
+/// The rows of these traces, with where each ends and whether it is censored.
+fn draw(
+    process: &mut impl Process,
+    kind: Kind,
+    simulation: &Simulation,
+    traces: Range<usize>,
+) -> Result<(Columns, Vec<(usize, bool)>)> {
+    let (mut columns, mut ends, mut rows) = (Columns::default(), Vec::new(), 0);
+    for trace in traces {
+        let (rng, columns) = (&mut random::stream(simulation.seed, trace as u64), &mut columns);
         process.restart(trace, rng);
         let mut censored = false;
         if kind == Kind::Ctmc {
-            censored = timed::draw(&mut process, simulation, columns, rng)?;
+            censored = timed::draw(process, simulation, columns, rng)?;
             rows = columns.times.len();
         } else {
             let length = simulation.length.expect("only timed traces may lack one");
@@ -143,9 +196,8 @@ fn run(
             }
             columns.actions.rows.extend((kind == Kind::Mdp).then_some(MISSING));
         }
-        builder.end_trace_at(rows, 1, censored, 0);
+        ends.push((rows, censored));
     }
-    process.name(&mut builder.columns);
-    builder.sampling = (kind == Kind::Ctmc).then(|| timed::sampling(simulation));
-    builder.finish(None)
+    process.name(&mut columns);
+    Ok((columns, ends))
 }

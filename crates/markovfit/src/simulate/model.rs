@@ -33,8 +33,8 @@ impl Sampler {
     }
 }
 
-pub(super) struct ModelProcess<'m> {
-    model: &'m Model,
+/// What all paths through a model draw from.
+pub(super) struct Tables {
     initial: Sampler,
     jumps: Sampler,
     emissions: Sampler,
@@ -42,11 +42,10 @@ pub(super) struct ModelProcess<'m> {
     sums: Vec<f64>,
     /// For a full Gaussian, each state's Cholesky factor.
     factors: Vec<DMatrix<f64>>,
-    state: u32,
 }
 
-impl<'m> ModelProcess<'m> {
-    pub fn new(model: &'m Model) -> Self {
+impl Tables {
+    pub fn new(model: &Model) -> Self {
         let matrices = [
             Matrix::from_rows(&[model.initial()]),
             model.jump_probabilities().into_owned(),
@@ -66,25 +65,29 @@ impl<'m> ModelProcess<'m> {
             }
             _ => Vec::new(),
         };
-        Self {
-            model,
-            initial,
-            jumps,
-            emissions,
-            sums: model.transitions().row_sums(),
-            factors,
-            state: 0,
-        }
+        Self { initial, jumps, emissions, sums: model.transitions().row_sums(), factors }
+    }
+}
+
+pub(super) struct ModelProcess<'m> {
+    model: &'m Model,
+    tables: &'m Tables,
+    state: u32,
+}
+
+impl<'m> ModelProcess<'m> {
+    pub fn new(model: &'m Model, tables: &'m Tables) -> Self {
+        Self { model, tables, state: 0 }
     }
 
     fn offered_rows(&self) -> impl Iterator<Item = usize> {
-        self.model.rows_of(self.state as usize).filter(|&row| self.sums[row] > 0.0)
+        self.model.rows_of(self.state as usize).filter(|&row| self.tables.sums[row] > 0.0)
     }
 }
 
 impl Process for ModelProcess<'_> {
     fn restart(&mut self, _: usize, rng: &mut Rng) {
-        self.state = self.initial.draw(0, rng);
+        self.state = self.tables.initial.draw(0, rng);
     }
 
     #[inline]
@@ -105,8 +108,8 @@ impl Process for ModelProcess<'_> {
             return Ok(None);
         };
         let action = row - self.model.rows_of(self.state as usize).start;
-        self.state = self.jumps.draw(row as u32, rng);
-        Ok(Some(Jump { action: action as u32, exit_rate: self.sums[row] }))
+        self.state = self.tables.jumps.draw(row as u32, rng);
+        Ok(Some(Jump { action: action as u32, exit_rate: self.tables.sums[row] }))
     }
 
     #[inline]
@@ -115,7 +118,7 @@ impl Process for ModelProcess<'_> {
         match self.model.observation() {
             Observation::Labelling(labelling) => columns.labels.rows.push(labelling[state]),
             Observation::Emissions(_) => {
-                columns.labels.rows.push(self.emissions.draw(self.state, rng))
+                columns.labels.rows.push(self.tables.emissions.draw(self.state, rng))
             }
             Observation::Gaussian { means, variances } => {
                 let draw = |(mean, variance): (&f64, &f64)| {
@@ -124,7 +127,7 @@ impl Process for ModelProcess<'_> {
                 columns.values.extend(means[state].iter().zip(&variances[state]).map(draw));
             }
             Observation::FullGaussian { means, .. } => {
-                let noise = &self.factors[state]
+                let noise = &self.tables.factors[state]
                     * DVector::<f64>::from_fn(means[state].len(), |_, _| {
                         rng.sample(StandardNormal)
                     });

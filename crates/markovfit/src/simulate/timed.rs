@@ -1,6 +1,6 @@
 //! A continuous-time path, recorded as jumps, changes or snapshots.
 
-use super::{MOST_ROWS, Process, Simulation};
+use super::{MOST_ROWS, Process, Simulation, too_many_rows};
 use crate::random::{self, Rng};
 use crate::{Columns, Error, Result, Sampling};
 
@@ -29,9 +29,7 @@ impl Recorder<'_> {
 
     fn record(&mut self, time: f64, seen: &Columns) -> Result<()> {
         if self.columns.times.len() == MOST_ROWS {
-            return Err(Error::Request(format!(
-                "the traces would have more than {MOST_ROWS} rows"
-            )));
+            return Err(too_many_rows());
         }
         self.columns.times.push(time);
         self.columns.labels.rows.extend(&seen.labels.rows);

@@ -49,7 +49,7 @@ impl<'a> Profile<'a> {
             );
             let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>()
                 / values.len().max(1) as f64;
-            let floor = ValueSample::new(values.into_iter()).floor().0;
+            let floor = ValueSample::of_columns(&values, 1)[0].floor().0;
             profile.scales.push((variance.max(floor).sqrt(), floor));
         }
         profile

@@ -2,12 +2,12 @@
 
 mod hidden;
 mod labelled;
+pub(crate) mod regrouped;
 
-use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use crate::random::{self, Rng};
-use crate::{Dynamics, Error, Kind, Matrix, Model, Observation, Result, Traces, memory};
+use crate::{Error, Kind, Matrix, Model, Observation, Result, Traces, memory};
 
 /// The most entries of a matrix that is drawn at random: 16,384 states if it is dense.
 const MOST_DRAWN: usize = 1 << 28;
@@ -180,64 +180,4 @@ pub(crate) fn with_end_event(model: Model, traces: &Traces) -> Result<Model> {
     let share = traces.counts().iter().sum::<u64>() as f64 / (traces.observations() + 1.0);
     let stops = model.stops().map_or_else(|| vec![share; model.states()], <[_]>::to_vec);
     model.with_stops(stops)
-}
-
-/// A larger model, in which `state` and then random others have been split in two.
-pub(crate) fn split(model: &Model, state: usize, states: usize, rng: &mut Rng) -> Model {
-    let more = (model.states() + 1..states).map(|_| rng.random_range(0..model.states()));
-    let order = Vec::from_iter((0..model.states()).chain([state]).chain(more));
-    let larger = model.rearranged(&order, || random::positive(rng).powi(3));
-    let is_copy = |state: usize| order[model.states()..].contains(&order[state]);
-    // Exact copies would never come apart, and what has nearly died out needs a second chance.
-    let mut shake = |matrix: &Matrix, rows_per_state: usize, are_rates: bool| {
-        let mut shaken = matrix.clone();
-        for (row, sum) in matrix.row_sums().into_iter().enumerate() {
-            let spread: f64 = if is_copy(row / rows_per_state) { 1.0 } else { 0.0 };
-            let mut factor = || (spread * rng.random_range(-1.0..1.0)).exp();
-            let shares = normalised(
-                matrix
-                    .row(row)
-                    .values
-                    .iter()
-                    .map(|value| (value / sum + 1e-3) * factor())
-                    .collect(),
-            );
-            let total = if are_rates { sum * factor() } else { 1.0 };
-            shaken
-                .row_values_mut(row)
-                .iter_mut()
-                .zip(shares)
-                .for_each(|(value, share)| *value = share * total);
-        }
-        shaken
-    };
-    let transitions =
-        shake(larger.transitions(), model.rows_per_state(), *model.dynamics() == Dynamics::Rates);
-    let mut observation = larger.observation().clone();
-    if let Observation::Emissions(emissions) = &mut observation {
-        *emissions = shake(emissions, 1, false);
-    }
-    let size = model.labels().len();
-    for (state, k) in (0..states)
-        .filter(|&state| is_copy(state))
-        .flat_map(|state| (0..size).map(move |k| (state, k)))
-    {
-        let step: f64 = rng.random_range(-1.0..1.0);
-        match &mut observation {
-            Observation::Gaussian { means, variances } => {
-                means[state][k] += step * variances[state][k].sqrt()
-            }
-            Observation::FullGaussian { means, covariances } => {
-                means[state][k] += step * covariances[state][k * (size + 1)].sqrt()
-            }
-            Observation::Poisson(means) => {
-                means[state][k] *= (step / (1.0 + means[state][k]).sqrt()).exp()
-            }
-            Observation::Labelling(_) | Observation::Emissions(_) => break,
-        }
-    }
-    let initial = normalised(
-        larger.initial().iter().map(|&p| if p > 0.0 { p + 1e-3 } else { 0.0 }).collect(),
-    );
-    larger.with_numbers(initial, transitions, Some(observation))
 }

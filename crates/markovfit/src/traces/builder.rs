@@ -91,7 +91,8 @@ impl TracesBuilder {
         self.columns.labels.rows.shrink_to_fit();
         let Self { columns, sampling, clock, origin, ends: bounds, counts, censored, .. } = self;
         let origin = Origin { file: file.map(String::from), ..origin };
-        let traces = Traces { columns, bounds, counts, censored, sampling, clock, origin };
+        let traces =
+            Traces { columns: columns.into(), bounds, counts, censored, sampling, clock, origin };
         for entry in 0..traces.len() {
             if traces.rows(entry).is_empty() {
                 return Err(traces.fault(

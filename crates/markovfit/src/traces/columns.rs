@@ -53,6 +53,11 @@ impl<S: AsRef<str>> FromIterator<S> for Numbering {
     }
 }
 
+/// The first rows need no copy.
+fn extend<T>(rows: &mut Vec<T>, more: Vec<T>) {
+    if rows.is_empty() { *rows = more } else { rows.extend(more) }
+}
+
 /// A column of names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Categories {
@@ -67,6 +72,18 @@ impl Categories {
     #[inline]
     pub fn push(&mut self, name: Option<&str>) {
         self.rows.push(name.map_or(MISSING, |name| self.numbering.number(name)));
+    }
+
+    /// Appends other rows. New names are numbered in the order of their rows.
+    fn append(&mut self, mut other: Self) {
+        if !self.numbering.names.starts_with(&other.numbering.names) {
+            let mut numbers = vec![None; other.numbering.names.len()];
+            for row in other.rows.iter_mut().filter(|row| **row != MISSING) {
+                let name = &other.numbering.names[*row as usize];
+                *row = *numbers[*row as usize].get_or_insert_with(|| self.numbering.number(name));
+            }
+        }
+        extend(&mut self.rows, other.rows);
     }
 
     /// A row's name.
@@ -106,6 +123,15 @@ impl Columns {
     /// A row's numbers.
     pub fn values_of(&self, row: usize) -> &[f64] {
         &self.values[row * self.dimensions()..][..self.dimensions()]
+    }
+
+    /// Appends the rows of like columns.
+    pub(crate) fn append(&mut self, other: Self) {
+        self.labels.append(other.labels);
+        self.actions.append(other.actions);
+        self.states.append(other.states);
+        extend(&mut self.values, other.values);
+        extend(&mut self.times, other.times);
     }
 
     /// The columns with only these rows, in this order.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use markovfit_prism::suggestion;
 use rustc_hash::FxHashMap;
 
-use super::{Categories, MISSING, Sampling, Traces};
+use super::{Categories, Columns, MISSING, Sampling, Traces};
 use crate::error::quoted;
 use crate::variance_floor::ValueSample;
 use crate::{Dynamics, Error, Kind, Model, Observation, Result};
@@ -60,8 +60,10 @@ pub(crate) struct Alphabet {
     pub row_tags: Vec<u32>,
     /// The blank symbol of class 0. The others follow.
     pub first_blank: u32,
-    /// The rows' numbers, in the order of the model's dimensions.
-    pub values: Vec<f64>,
+    /// Holds the rows' numbers, in the order of the model's dimensions.
+    numbers: Option<Arc<Columns>>,
+    /// Whether any of them is missing.
+    pub lacks_values: bool,
     pub stays: Vec<Stay>,
     /// The shortest stay that the clock has shown.
     pub resolution: f64,
@@ -72,6 +74,11 @@ pub(crate) struct Alphabet {
 }
 
 impl Alphabet {
+    #[inline]
+    pub fn values(&self) -> &[f64] {
+        self.numbers.as_ref().map_or(&[], |columns| &columns.values)
+    }
+
     #[inline]
     pub fn tag_number(&self, symbol: u32) -> u32 {
         self.row_tags.get(symbol as usize).copied().unwrap_or(symbol)
@@ -106,10 +113,8 @@ impl Encoded<'_> {
 
     /// The values in each of the model's dimensions.
     pub fn samples(&self) -> Vec<ValueSample> {
-        let (values, size) = (&self.alphabet.values, self.traces.columns.dimensions());
-        let of_dimension =
-            |k: usize| ValueSample::new(values.iter().skip(k).step_by(size).copied());
-        (0..size.min(values.len())).map(of_dimension).collect()
+        let (values, size) = (self.alphabet.values(), self.traces.columns.dimensions());
+        ValueSample::of_columns(values, size.min(values.len()))
     }
 
     pub fn count(&self, entry: usize) -> u64 {
@@ -131,7 +136,7 @@ impl Traces {
         resolution: Option<f64>,
     ) -> Result<Encoded<'_>> {
         let (kind, rows) = (model.kind(), self.columns.rows());
-        let values = self.values_for(model)?;
+        let (numbers, lacks_values) = self.values_for(model)?;
         let labels = if kind.is_numeric() {
             Cow::default()
         } else {
@@ -191,7 +196,7 @@ impl Traces {
             (0..self.len()).for_each(|entry| wanted[self.steps(entry).end - 1] = true);
         }
         let (mut row_tags, mut first_blank) = (Vec::new(), blank_tags.start);
-        if !(values.is_empty() && stays.is_empty() && wanted.is_empty()) {
+        if !(numbers.is_none() && stays.is_empty() && wanted.is_empty()) {
             row_tags = std::mem::replace(&mut symbols, (0..rows as u32).collect()).into_owned();
             row_tags.extend(blank_tags);
             first_blank = rows as u32;
@@ -207,7 +212,8 @@ impl Traces {
             tags,
             row_tags,
             first_blank,
-            values,
+            numbers,
+            lacks_values,
             stays,
             resolution,
             wanted,
@@ -278,8 +284,9 @@ impl Traces {
         )
     }
 
-    /// The rows of the columns that match the model's dimensions, by name or else by position.
-    fn values_for(&self, model: &Model) -> Result<Vec<f64>> {
+    /// The rows of the columns that match the model's dimensions, by name or else by position, and
+    /// whether a number is missing.
+    fn values_for(&self, model: &Model) -> Result<(Option<Arc<Columns>>, bool)> {
         if !model.kind().is_numeric() {
             return Ok(Default::default());
         }
@@ -300,7 +307,15 @@ impl Traces {
             value.abs() > LARGEST_VALUE
                 || (is_count && !value.is_nan() && (*value < 0.0 || value.fract() != 0.0))
         };
-        if let Some(place) = self.columns.values.iter().position(is_wrong) {
+        // One pass without branches clears the usual case.
+        let is_plain = !is_count
+            && self
+                .columns
+                .values
+                .iter()
+                .fold(true, |all, value| all & (value.abs() <= LARGEST_VALUE));
+        let lacks_values = !is_plain && self.columns.values.iter().any(|value| value.is_nan());
+        if !is_plain && let Some(place) = self.columns.values.iter().position(is_wrong) {
             let rule = if is_count {
                 "no count".to_owned()
             } else {
@@ -312,7 +327,7 @@ impl Traces {
             ));
         }
         if columns.is_sorted() {
-            return Ok(self.columns.values.clone());
+            return Ok((Some(self.columns.clone()), lacks_values));
         }
         let values = self
             .columns
@@ -320,7 +335,7 @@ impl Traces {
             .chunks_exact(size)
             .flat_map(|row| columns.iter().map(|&column| row[column]))
             .collect();
-        Ok(values)
+        Ok((Some(Arc::new(Columns { values, ..Default::default() })), lacks_values))
     }
 
     fn stays_for(&self, model: &Model) -> Result<Vec<Stay>> {

@@ -6,6 +6,7 @@ mod encoded;
 mod origin;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use builder::TracesBuilder;
 pub use columns::{Categories, Columns, MISSING, Numbering};
@@ -35,7 +36,7 @@ pub(crate) const EMPTY: &str = "this trace is empty; --skip-empty leaves such tr
 /// A list of traces, none of them empty. An entry may stand for several equal traces.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Traces {
-    columns: Columns,
+    columns: Arc<Columns>,
     bounds: Vec<usize>,
     counts: Vec<u64>,
     censored: Vec<bool>,
@@ -255,18 +256,17 @@ impl Traces {
     /// These traces with each row's numbers joined into a label, as a table of them would be read
     /// for a model of labels.
     pub fn with_numbers_as_labels(&self) -> Self {
-        let mut traces = self.clone();
-        for row in std::mem::take(&mut traces.columns.values)
-            .chunks_exact(self.columns.dimensions().max(1))
-        {
+        let Columns { values, observed, .. } = &*self.columns;
+        let mut columns = Columns { values: Vec::new(), ..Columns::clone(&self.columns) };
+        for row in values.chunks_exact(observed.len().max(1)) {
             let shown = Vec::from_iter(
-                row.iter().zip(&self.columns.observed).map(|(&value, column)| column.1.show(value)),
+                row.iter().zip(observed).map(|(&value, column)| column.1.show(value)),
             );
-            traces.columns.labels.push(
+            columns.labels.push(
                 Some(&shown.join(",")[..]).filter(|_| !row.iter().any(|value| value.is_nan())),
             );
         }
-        traces
+        Self { columns: Arc::new(columns), ..self.clone() }
     }
 
     /// These traces followed by the others, which must have the same columns.
@@ -275,7 +275,7 @@ impl Traces {
         builder.columns.observed.clone_from(&self.columns.observed);
         for traces in [self, other] {
             let (own, all, first) =
-                (&traces.columns, &mut builder.columns, builder.ends.last().copied().unwrap_or(0));
+                (&*traces.columns, &mut builder.columns, builder.ends.last().copied().unwrap_or(0));
             for (own, all) in [
                 (&own.labels, &mut all.labels),
                 (&own.actions, &mut all.actions),

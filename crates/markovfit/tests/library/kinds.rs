@@ -185,15 +185,20 @@ fn check_against_paths(model: &Model, traces: &Traces, name: &str) {
                 &context,
             );
             for step in 0..steps {
-                assert_close(&smoothed[entry][step], &marginal(&all, step, states), &context);
                 assert_close(
-                    &filtered[entry][step],
+                    &smoothed[entry][step * states..][..states],
+                    &marginal(&all, step, states),
+                    &context,
+                );
+                assert_close(
+                    &filtered[entry][step * states..][..states],
                     &marginal(&paths(model, traces, entry, step + 1, false), step, states),
                     &context,
                 );
             }
             if !traces.is_censored(entry) {
-                let (now, jumps) = (&filtered[entry][steps - 1], model.jump_probabilities());
+                let (now, jumps) =
+                    (&filtered[entry][(steps - 1) * states..], model.jump_probabilities());
                 let onward = |from: usize, to| {
                     jumps.get(leaving(model, traces, usize::MAX, from), to)
                         * (1.0 - model.stops().map_or(0.0, |stops| stops[from]))
@@ -326,7 +331,7 @@ fn events_one_at_a_time_equal_whole_traces() {
     for case in cases().into_iter().filter(|case| case.model.stops().is_none()) {
         let (traces, mut filter) = (case.traces(1, 40, 7), Filter::new(&case.model));
         let (columns, whole) = (traces.columns(), markovfit::filter(&case.model, &traces).unwrap());
-        for (row, expected) in whole[0].iter().enumerate() {
+        for (row, expected) in whole[0].chunks(case.model.states()).enumerate() {
             let after =
                 columns.times.get(row).map(|time| time - columns.times[row.saturating_sub(1)]);
             let action = columns.actions.get(row.wrapping_sub(1));

@@ -136,10 +136,22 @@ pub(super) fn multiply_with<'a, S: Simd>(
         S,
         x.len(),
         panel.width / S::F64_LANES,
-        multiply_block(simd, &x, &panel, &mut out, add)
+        multiply_block(simd, &x, &panel, &mut out, add, false)
     );
 }
 
+/// Sets each entry of an `out` row to the largest sum of an entry of the `x` row and the panel's.
+#[inline(always)]
+pub(super) fn best_sums<S: Simd>(simd: S, x: Input, panel: Panel<&[f64]>, mut out: Output) {
+    in_register_blocks!(
+        S,
+        x.len(),
+        panel.width / S::F64_LANES,
+        multiply_block(simd, &x, &panel, &mut out, false, true)
+    );
+}
+
+#[expect(clippy::too_many_arguments, reason = "all are constants or registers once it is inlined")]
 #[inline(always)]
 fn multiply_block<S: Simd, const R: usize, const C: usize>(
     simd: S,
@@ -147,6 +159,7 @@ fn multiply_block<S: Simd, const R: usize, const C: usize>(
     panel: &Panel<&[f64]>,
     out: &mut Output,
     add: bool,
+    is_tropical: bool,
     first_row: usize,
     first_vector: usize,
 ) {
@@ -155,7 +168,8 @@ fn multiply_block<S: Simd, const R: usize, const C: usize>(
         *row = x.row(first_row + r, panel.depth);
     }
     // Starting above zero keeps the sums from being subnormal, which is slow on many processors.
-    let mut sums = [[simd.splat_f64s(f64::MIN_POSITIVE); C]; R];
+    let mut sums =
+        [[simd.splat_f64s(if is_tropical { f64::NEG_INFINITY } else { f64::MIN_POSITIVE }); C]; R];
     let (column, width) = (first_vector * S::F64_LANES, C * S::F64_LANES);
     let mut start = column;
     for k in 0..panel.depth {
@@ -164,7 +178,10 @@ fn multiply_block<S: Simd, const R: usize, const C: usize>(
         for (sums, row) in sums.iter_mut().zip(rows) {
             let factor = simd.splat_f64s(row[k]);
             for c in 0..C {
-                sums[c] = simd.mul_add_e_f64s(factor, line[c], sums[c]);
+                sums[c] = match is_tropical {
+                    true => simd.max_f64s(simd.add_f64s(factor, line[c]), sums[c]),
+                    false => simd.mul_add_e_f64s(factor, line[c], sums[c]),
+                };
             }
         }
     }

@@ -1,20 +1,22 @@
 //! The explicit engine's steps in max-product arithmetic.
 
-use std::borrow::Cow;
-
 use markovfit_dd::Full;
+use pulp::Simd;
 
-use super::kernels::{LINE, Panel, padded};
-use super::{Parameters, blocks};
+use super::Parameters;
+use super::blocks::{self, Buffer};
+use super::kernels::{self, Input, Output, padded};
 use crate::engine::layout::Link;
-use crate::engine::viterbi::Trellis;
+use crate::engine::viterbi::{MOST_ROWS, Trellis};
 
 /// A model's logarithms, laid out like its numbers.
 pub(super) struct Logs<'a> {
     parameters: &'a Parameters,
-    initial: Vec<f64>,
-    transitions: Vec<f64>,
-    table: Vec<f64>,
+    initial: Buffer,
+    transitions: Buffer,
+    table: Buffer,
+    /// 0, 1, 2 and so on, to pick consecutive rows with.
+    numbers: [u32; MOST_ROWS],
 }
 
 impl<'a> Logs<'a> {
@@ -22,84 +24,71 @@ impl<'a> Logs<'a> {
         let numbers =
             [&parameters.initial[..], &parameters.blocks.values, &parameters.sensors.table];
         let [initial, transitions, table] =
-            numbers.map(|values| values.iter().map(|value| value.ln()).collect());
-        Self { parameters, initial, transitions, table }
+            numbers.map(|values| Buffer::from_iter(0, values.iter().map(|value| value.ln())));
+        Self { parameters, initial, transitions, table, numbers: std::array::from_fn(|k| k as u32) }
     }
-}
-
-#[inline(always)]
-fn larger(a: f64, b: f64) -> f64 {
-    if a > b { a } else { b }
-}
-
-/// Sets each of `WIDTH` entries to the largest sum of an entry of `before` and the panel's below it.
-#[inline(always)]
-fn best_sums<const WIDTH: usize>(before: &[f64], panel: Panel<&[f64]>, out: &mut [f64]) {
-    let mut best = [f64::NEG_INFINITY; WIDTH];
-    for (log, row) in before.iter().zip(panel.values.as_chunks::<WIDTH>().0) {
-        for k in 0..WIDTH {
-            best[k] = larger(log + row[k], best[k]);
-        }
-    }
-    out[..WIDTH].copy_from_slice(&best);
 }
 
 impl Trellis for Logs<'_> {
-    type Vector = Vec<f64>;
-
-    fn advance(
+    #[inline(always)]
+    fn advance<S: Simd>(
         &self,
-        before: Option<(&Vec<f64>, Link)>,
-        symbol: u32,
-        out: &mut Vec<f64>,
+        simd: S,
+        before: Option<(&[f64], Link)>,
+        symbols: &[u32],
+        out: &mut [f64],
+        pitch: usize,
     ) -> Result<(), Full> {
         let Parameters { layout, blocks, sensors, .. } = self.parameters;
-        let positions = layout.range(layout.class_of(symbol));
-        out.resize(padded(positions.len()), 0.0);
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                match before.map(|(before, link)| {
-                    (before, blocks.find(link).map(|number| &blocks.list[number]))
-                }) {
-                    None => out[..positions.len()].copy_from_slice(&self.initial[positions]),
-                    Some((_, None)) => out.fill(f64::NEG_INFINITY),
-                    Some((before, Some(block))) => {
-                        let logs = &self.transitions[block.values.clone()];
-                        if let Some(cells) = blocks.cells(block) {
-                            out.fill(f64::NEG_INFINITY);
-                            for (&[i, j], log) in cells.iter().zip(logs) {
-                                out[j as usize] = larger(before[i as usize] + log, out[j as usize]);
-                            }
-                        } else {
-                            for (left, place, width) in blocks::panels(block.rows, block.columns) {
-                                let panel = blocks::panel(&logs[place], block.rows, width);
-                                match width / LINE {
-                                    1 => best_sums::<8>(before, panel, &mut out[left..]),
-                                    2 => best_sums::<16>(before, panel, &mut out[left..]),
-                                    3 => best_sums::<24>(before, panel, &mut out[left..]),
-                                    _ => best_sums::<32>(before, panel, &mut out[left..]),
-                                }
-                            }
-                        }
+        let positions = layout.range(layout.class_of(symbols[0]));
+        let (width, picks) = (padded(positions.len()), &self.numbers[..symbols.len()]);
+        let block =
+            before.and_then(|(_, link)| blocks.find(link)).map(|number| &blocks.list[number]);
+        match (before, block) {
+            (Some((before, _)), Some(block)) if blocks.cells(block).is_none() => {
+                let (logs, x) =
+                    (&self.transitions[block.values.clone()], Input::new(before, picks, 0, pitch));
+                for (left, place, width) in blocks::panels(block.rows, block.columns) {
+                    let mut out = Output::new(out, picks, 0, pitch);
+                    kernels::best_sums(
+                        simd,
+                        x,
+                        blocks::panel(&logs[place], block.rows, width),
+                        out.skip(left),
+                    );
+                }
+            }
+            _ => {
+                for k in 0..symbols.len() {
+                    let out = &mut out[k * pitch..][..width];
+                    out.fill(f64::NEG_INFINITY);
+                    let Some((before, _)) = before else {
+                        out[..positions.len()].copy_from_slice(&self.initial[positions.clone()]);
+                        continue;
+                    };
+                    let Some(block) = block else { continue };
+                    let cells = blocks.cells(block).unwrap_or_default();
+                    for (&[i, j], log) in cells.iter().zip(&self.transitions[block.values.clone()])
+                    {
+                        let (sum, best) =
+                            (before[k * pitch + i as usize] + log, &mut out[j as usize]);
+                        *best = if sum > *best { sum } else { *best };
                     }
                 }
-                let weights = self
-                    .table
-                    .get(layout.alphabet.tag_number(symbol) as usize * sensors.pitch..)
-                    .unwrap_or_default();
-                for (out, weights) in
-                    out.as_chunks_mut::<LINE>().0.iter_mut().zip(weights.as_chunks::<LINE>().0)
-                {
-                    *out = std::array::from_fn(|k| out[k] + weights[k]);
-                }
-            },
-        );
-        sensors.add_log_densities(symbol, out);
+            }
+        }
+        for (k, &symbol) in symbols.iter().enumerate().filter(|_| !self.table.is_empty()) {
+            let weights =
+                &self.table[layout.alphabet.tag_number(symbol) as usize * sensors.pitch..][..width];
+            for (out, &weight) in S::as_mut_simd_f64s(&mut out[k * pitch..][..width])
+                .0
+                .iter_mut()
+                .zip(S::as_simd_f64s(weights).0)
+            {
+                *out = simd.add_f64s(*out, weight);
+            }
+        }
+        sensors.add_log_densities(symbols, out, pitch);
         Ok(())
-    }
-
-    fn logs<'v>(&self, vector: &'v Vec<f64>, _: u32) -> Cow<'v, [f64]> {
-        Cow::Borrowed(vector)
     }
 }

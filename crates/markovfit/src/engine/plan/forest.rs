@@ -110,7 +110,13 @@ impl Forest {
         }
         let mut active: Vec<usize> = (0..paths.len()).collect();
         let mut grouping = Grouping::default();
-        for depth in 1.. {
+        let mut depth = 0;
+        loop {
+            depth += 1;
+            let have_parted = forest.len() - forest.bounds[depth - 1] as usize == active.len();
+            if have_parted && direction == Direction::Forward && layout.link_count() == 1 {
+                depth = forest.add_straight_levels(depth, paths, &active, &mut ends);
+            }
             let first = forest.len();
             forest.bounds.push(first as u32);
             let mut previous = None;
@@ -137,6 +143,31 @@ impl Forest {
         forest.symbols.shrink_to_fit();
         forest.parents.shrink_to_fit();
         (forest, ends)
+    }
+
+    /// Adds the levels from `depth` on that all `active` paths have, when each has a node of its
+    /// own in the last. Gives the depth after them.
+    fn add_straight_levels(
+        &mut self,
+        depth: usize,
+        paths: &[Path],
+        active: &[usize],
+        ends: &mut [Ends],
+    ) -> usize {
+        let (first, width) = (self.len(), active.len());
+        let end = active.iter().map(|&k| paths[k].symbols.len()).min().unwrap_or(depth);
+        let count = (end - depth) * width;
+        self.symbols.resize(first + count, 0);
+        self.parents.extend((first - width) as u32..(first - width + count) as u32);
+        self.bounds.extend((0..end - depth).map(|level| (first + level * width) as u32));
+        for (place, &k) in active.iter().enumerate() {
+            let levels = self.symbols[first..].chunks_exact_mut(width);
+            levels
+                .zip(&paths[k].symbols[depth..end])
+                .for_each(|(level, &symbol)| level[place] = symbol);
+            ends[k].last += count as u32;
+        }
+        end
     }
 
     pub fn len(&self) -> usize {

@@ -7,6 +7,7 @@ mod pieces;
 mod sharing;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 pub(super) use forest::{Direction, Forest, Path, Source};
 pub(super) use pieces::Pieces;
@@ -132,6 +133,8 @@ pub(super) struct Plan<'a> {
     pub chunks: Vec<Chunk<'a>>,
     pub chunk_jobs: Vec<Job>,
     pub budget: Budget,
+    /// The length of the run-ups that most chunks needed in the last pass, in each direction.
+    pub run_ups: [AtomicUsize; 2],
     /// The nodes worth a separate set of counts.
     shard_nodes: usize,
 }
@@ -166,7 +169,16 @@ impl<'a> Plan<'a> {
             chunk_job(&chunks, job, &pieces, &layout)
         });
         let shard_nodes = 32 * (blocks + layout.alphabet.tags.len() / width);
-        Self { layout, pieces, jobs, chunks, chunk_jobs, budget, shard_nodes }
+        Self {
+            layout,
+            pieces,
+            jobs,
+            chunks,
+            chunk_jobs,
+            budget,
+            run_ups: Default::default(),
+            shard_nodes,
+        }
     }
 
     /// Splits jobs into runs that each add up their own counts. Adding the runs in order makes

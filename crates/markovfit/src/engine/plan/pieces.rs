@@ -1,6 +1,9 @@
 //! Traces reduced to distinct, independent pieces.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use super::Source;
 use crate::engine::layout::Layout;
@@ -16,67 +19,95 @@ pub(in crate::engine) struct Piece<'a> {
     pub count: f64,
 }
 
+/// The pieces in order of appearance.
 pub(in crate::engine) struct Pieces<'a> {
     pub list: Vec<Piece<'a>>,
-    /// For each trace, its number among the distinct traces.
-    distinct: Vec<u32>,
-    /// The pieces of distinct trace `k` are `parts[bounds[k]..bounds[k + 1]]`.
-    parts: Vec<u32>,
-    bounds: Vec<usize>,
+    traces: &'a Encoded<'a>,
+    numbers: HashTable<u32>,
+    /// Each trace's piece, unless traces are cut.
+    whole: Vec<u32>,
+    /// Whether each symbol leaves only one state; empty if none does.
+    cuts: Vec<bool>,
 }
 
-/// Numbers pieces in order of appearance and adds up their counts.
-#[derive(Default)]
-struct Tally<'a> {
-    list: Vec<Piece<'a>>,
-    numbers: FxHashMap<(&'a [u32], bool), u32>,
-    latest: u32,
+/// A trace's pieces, each with what it begins with.
+fn parts<'s>(symbols: &'s [u32], cuts: &[bool]) -> impl Iterator<Item = (&'s [u32], Source)> {
+    let (mut first, mut origin) = (0, Source::Initial);
+    let lasts = if cuts.is_empty() { symbols.len() - 1 } else { 0 }..symbols.len();
+    lasts.filter(move |&last| last + 1 == symbols.len() || cuts[symbols[last] as usize]).map(
+        move |last| {
+            (
+                &symbols[std::mem::replace(&mut first, last)..=last],
+                std::mem::replace(&mut origin, Source::Flat),
+            )
+        },
+    )
 }
 
-impl<'a> Tally<'a> {
-    fn add(&mut self, symbols: &'a [u32], origin: Source, count: f64) -> u32 {
-        // An absorbing state repeats one piece to the end of the trace.
-        let repeats = |piece: &Piece| piece.origin == origin && piece.symbols.iter().eq(symbols);
-        if !self.list.get(self.latest as usize).is_some_and(repeats) {
-            let key = (symbols, origin == Source::Initial);
-            self.latest = *self.numbers.entry(key).or_insert_with(|| {
-                self.list.push(Piece { symbols, origin, count: 0.0 });
-                self.list.len() as u32 - 1
-            });
-        }
-        self.list[self.latest as usize].count += count;
-        self.latest
+impl Piece<'_> {
+    #[inline]
+    fn is(&self, symbols: &[u32], origin: Source) -> bool {
+        // Most pieces of a chain are too short for a call to pay.
+        self.origin == origin
+            && if symbols.len() < 8 {
+                self.symbols.iter().eq(symbols)
+            } else {
+                self.symbols == symbols
+            }
     }
 }
 
 impl<'a> Pieces<'a> {
     pub fn new(traces: &'a Encoded, layout: &Layout) -> Self {
-        let mut whole = Tally::default();
-        whole.numbers.reserve(traces.len());
-        let distinct = (0..traces.len())
-            .map(|k| whole.add(traces.symbols(k), Source::Initial, traces.count(k) as f64))
-            .collect();
-        if !layout.has_cuts() {
-            let count = whole.list.len();
-            let (parts, bounds) = ((0..count as u32).collect(), (0..=count).collect());
-            return Self { list: whole.list, distinct, parts, bounds };
-        }
-        let (mut cut, mut parts, mut bounds) = (Tally::default(), Vec::new(), vec![0]);
-        for Piece { symbols, mut origin, count } in whole.list {
-            let mut first = 0;
-            for (last, &symbol) in symbols.iter().enumerate() {
-                if layout.size(layout.class_of(symbol)) == 1 || last + 1 == symbols.len() {
-                    parts.push(cut.add(&symbols[first..=last], origin, count));
-                    (first, origin) = (last, Source::Flat);
+        let is_cut = |symbol| layout.size(layout.class_of(symbol as u32)) == 1;
+        let cuts = Vec::from_iter(
+            (0..if layout.has_cuts() { layout.alphabet.tags.len() } else { 0 }).map(is_cut),
+        );
+        let (mut list, mut numbers, mut whole) =
+            (Vec::<Piece>::new(), HashTable::new(), Vec::new());
+        let mut latest = 0;
+        for entry in 0..traces.len() {
+            for (symbols, origin) in parts(traces.symbols(entry), &cuts) {
+                // An absorbing state repeats one piece to the end of the trace.
+                if !list.get(latest).is_some_and(|piece| piece.is(symbols, origin)) {
+                    latest = list.len();
+                    if !layout.alphabet.is_by_row() {
+                        let (hash, piece) = (
+                            |symbols: &[u32]| FxBuildHasher.hash_one(symbols),
+                            |number: &u32| &list[*number as usize],
+                        );
+                        let entry = numbers.entry(
+                            hash(symbols),
+                            |own| piece(own).is(symbols, origin),
+                            |own| hash(piece(own).symbols),
+                        );
+                        latest = *entry.or_insert(latest as u32).get() as usize;
+                    }
+                    list.extend((latest == list.len()).then_some(Piece {
+                        symbols,
+                        origin,
+                        count: 0.0,
+                    }));
                 }
+                list[latest].count += traces.count(entry) as f64;
             }
-            bounds.push(parts.len());
+            whole.extend(cuts.is_empty().then_some(latest as u32));
         }
-        Self { list: cut.list, distinct, parts, bounds }
+        Self { list, traces, numbers, whole, cuts }
     }
 
-    fn parts_of(&self, distinct: usize) -> &[u32] {
-        &self.parts[self.bounds[distinct]..self.bounds[distinct + 1]]
+    /// The numbers of a trace's pieces. Finding them again takes less than keeping them would.
+    fn numbers_in(&self, entry: usize) -> impl Iterator<Item = usize> {
+        let mut latest = self.whole.get(entry).map_or(0, |&number| number as usize);
+        parts(self.traces.symbols(entry), &self.cuts).map(move |(symbols, origin)| {
+            if self.whole.is_empty() && !self.list[latest].is(symbols, origin) {
+                let found = self.numbers.find(FxBuildHasher.hash_one(symbols), |&own| {
+                    self.list[own as usize].is(symbols, origin)
+                });
+                latest = *found.expect("every piece was listed") as usize;
+            }
+            latest
+        })
     }
 
     /// The log-likelihood of all traces, from that of each piece.
@@ -86,15 +117,14 @@ impl<'a> Pieces<'a> {
 
     /// Each trace's log-probability, from that of each piece.
     pub fn per_trace(&self, logs: &[f64]) -> Vec<f64> {
-        let sums: Vec<f64> = (0..self.bounds.len() - 1)
-            .map(|k| self.parts_of(k).iter().map(|&piece| logs[piece as usize]).sum())
-            .collect();
-        self.distinct.iter().map(|&k| sums[k as usize]).collect()
+        (0..self.traces.len())
+            .map(|entry| self.numbers_in(entry).map(|piece| logs[piece]).sum())
+            .collect()
     }
 
     pub fn first_trace_with(&self, piece: usize) -> usize {
-        let holds = |&k: &u32| self.parts_of(k as usize).contains(&(piece as u32));
-        self.distinct.iter().position(holds).expect("every piece comes from a trace")
+        let holds = |&entry: &usize| self.numbers_in(entry).any(|own| own == piece);
+        (0..self.traces.len()).find(holds).expect("every piece comes from a trace")
     }
 
     pub fn longest(&self) -> usize {

@@ -18,13 +18,20 @@ pub(super) fn jobs(
     layout: &Layout,
     workers: &Workers,
 ) -> Vec<Job> {
-    let bits = numbers.iter().flat_map(|&k| pieces[k].symbols).fold(1, |all, symbol| all | symbol);
-    let bits = (bits + 1).ilog2() + 1;
-    let by_prefix = sort(&numbers, bits, |k| {
-        let origin = u32::from(pieces[k].origin == Source::Initial);
-        std::iter::once(origin).chain(pieces[k].symbols.iter().copied())
-    });
-    let by_suffix = sort(&numbers, bits, |k| pieces[k].symbols.iter().rev().copied());
+    let bits = (layout.alphabet.tags.len() as u32 + 1).ilog2() + 1;
+    let (by_prefix, by_suffix) = if layout.alphabet.is_by_row() {
+        // No two rows are the same symbol, and neighbours in memory step together.
+        (numbers.iter().map(|&k| (k, 0)).collect(), Vec::new())
+    } else {
+        let forwards = |k: usize| {
+            let origin = u32::from(pieces[k].origin == Source::Initial);
+            std::iter::once(origin).chain(pieces[k].symbols.iter().copied())
+        };
+        (
+            sort(&numbers, bits, forwards),
+            sort(&numbers, bits, |k| pieces[k].symbols.iter().rev().copied()),
+        )
+    };
     let (prefixes, suffixes) =
         (longest(&by_prefix, pieces.len()), longest(&by_suffix, pieces.len()));
     let cut = |k: usize| cut(pieces[k].symbols.len(), prefixes[k].saturating_sub(1), suffixes[k]);

@@ -1,5 +1,7 @@
 //! Densities of a row's numbers or stay, eight states at a time.
 
+use pulp::Simd;
+
 use super::families::Family;
 use crate::engine::layout::Layout;
 use crate::{Model, Result};
@@ -18,9 +20,15 @@ pub(super) fn lanes(mut value: impl FnMut(usize) -> f64) -> Lanes {
     result
 }
 
+/// `a * b + c`, in one instruction wherever there are vector ones.
+#[inline(always)]
+pub(in crate::engine) fn fused<S: Simd>(a: f64, b: f64, c: f64) -> f64 {
+    if S::F64_LANES > 1 { a.mul_add(b, c) } else { a * b + c }
+}
+
 /// `e^x` to within a few ulps for `x <= 0`, and 0 where that is below about `10^-304`.
 #[inline(always)]
-fn exp(x: Lanes) -> Lanes {
+fn exp<S: Simd>(x: Lanes) -> Lanes {
     // Adding this leaves the nearest integer, plus the exponent's bias, in the low bits.
     const ROUNDER: f64 = 6_755_399_441_055_744.0 + 1023.0;
     const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
@@ -32,15 +40,17 @@ fn exp(x: Lanes) -> Lanes {
         }
         terms
     };
-    let shifted = lanes(|k| x[k] * std::f64::consts::LOG2_E + ROUNDER);
-    let r = lanes(|k| (x[k] - (shifted[k] - ROUNDER) * LN_2.0) - (shifted[k] - ROUNDER) * LN_2.1);
+    let shifted = lanes(|k| fused::<S>(x[k], std::f64::consts::LOG2_E, ROUNDER));
+    let whole = lanes(|k| ROUNDER - shifted[k]);
+    let r = lanes(|k| fused::<S>(whole[k], LN_2.1, fused::<S>(whole[k], LN_2.0, x[k])));
     // Two chains in r^2 are half as long as one in r.
     let (square, mut even, mut odd) = (lanes(|k| r[k] * r[k]), [TERMS[12]; LANES], [0.0; LANES]);
     for power in (0..6).rev() {
-        even = lanes(|k| even[k] * square[k] + TERMS[2 * power]);
-        odd = lanes(|k| odd[k] * square[k] + TERMS[2 * power + 1]);
+        even = lanes(|k| fused::<S>(even[k], square[k], TERMS[2 * power]));
+        odd = lanes(|k| fused::<S>(odd[k], square[k], TERMS[2 * power + 1]));
     }
-    let value = lanes(|k| (even[k] + odd[k] * r[k]) * f64::from_bits(shifted[k].to_bits() << 52));
+    let value =
+        lanes(|k| fused::<S>(odd[k], r[k], even[k]) * f64::from_bits(shifted[k].to_bits() << 52));
     lanes(|k| if x[k] > -700.0 { value[k] } else { 0.0 })
 }
 
@@ -95,92 +105,6 @@ impl Density {
             .chunks_exact(self.family.parameter_count())
     }
 
-    pub fn add_logs(&self, layout: &Layout, symbol: u32, row: &mut [f64]) {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (out, parameters) in
-                    row.as_chunks_mut().0.iter_mut().zip(self.groups(layout.class_of(symbol)))
-                {
-                    let logs = self.family.logs(parameters, &layout.alphabet, symbol as usize);
-                    *out = lanes(|k| out[k] + logs[k]);
-                }
-            },
-        );
-    }
-
-    /// See [`super::Sensors::write_weights`].
-    pub fn write_scaled(
-        &self,
-        layout: &Layout,
-        symbols: &[u32],
-        mask: &[f64],
-        rows: &mut [f64],
-        stride: usize,
-        shifts: &mut [f64],
-    ) {
-        let (groups, mask) =
-            (self.groups(layout.class_of(symbols[0])), mask.as_chunks::<LANES>().0);
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (k, &symbol) in symbols.iter().enumerate() {
-                    let mut top = [f64::MIN; LANES];
-                    for (out, parameters) in
-                        rows[k * stride..].as_chunks_mut().0.iter_mut().zip(groups.clone())
-                    {
-                        *out = self.family.logs(parameters, &layout.alphabet, symbol as usize);
-                        top =
-                            lanes(|lane| if out[lane] > top[lane] { out[lane] } else { top[lane] });
-                    }
-                    let larger = |a: f64, b: f64| if a > b { a } else { b };
-                    let halves = [0, 1, 2, 3].map(|lane| larger(top[lane], top[lane + 4]));
-                    shifts[k] = larger(larger(halves[0], halves[2]), larger(halves[1], halves[3]));
-                }
-                // In a loop of their own, the long chains of several rows overlap.
-                for (k, shift) in shifts[..symbols.len()].iter().enumerate() {
-                    for (out, mask) in
-                        rows[k * stride..].as_chunks_mut::<LANES>().0.iter_mut().zip(mask)
-                    {
-                        let densities = exp(lanes(|lane| out[lane] - shift));
-                        *out = lanes(|lane| densities[lane] * mask[lane]);
-                    }
-                }
-            },
-        );
-    }
-
-    pub fn count(
-        &self,
-        layout: &Layout,
-        symbols: &[u32],
-        visits: &[f64],
-        stride: usize,
-        moments: &mut [Lanes],
-    ) {
-        let (class, count) = (layout.class_of(symbols[0]), self.family.moment_count());
-        let moments = moments[self.place(class, count)].chunks_exact_mut(count);
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (group, (moments, parameters)) in moments.zip(self.groups(class)).enumerate() {
-                    for (k, &symbol) in symbols.iter().enumerate() {
-                        let visits = visits[k * stride + group * LANES..]
-                            .first_chunk()
-                            .expect("rows are padded");
-                        self.family.count(
-                            parameters,
-                            &layout.alphabet,
-                            symbol as usize,
-                            visits,
-                            moments,
-                        );
-                    }
-                }
-            },
-        );
-    }
-
     pub fn drop_noise(&self, moments: &mut [Lanes], noise: f64) {
         for sums in moments.chunks_exact_mut(self.family.moments_per_weight()) {
             let weights = sums[0];
@@ -204,6 +128,106 @@ impl Density {
     }
 }
 
+/// Symbols of one class, whose rows of numbers are padded and `stride` apart.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a> {
+    pub density: &'a Density,
+    pub layout: &'a Layout,
+    pub symbols: &'a [u32],
+    pub stride: usize,
+}
+
+impl Rows<'_> {
+    /// Hands `visit` the place of each group of lanes, with its log densities.
+    #[inline(always)]
+    fn for_each_log<S: Simd>(self, out: &mut [f64], mut visit: impl FnMut(&mut Lanes, Lanes)) {
+        let Self { density, layout, symbols, stride } = self;
+        for (group, parameters) in density.groups(layout.class_of(symbols[0])).enumerate() {
+            density.family.for_each_log::<S>(
+                parameters,
+                &layout.alphabet,
+                symbols,
+                #[inline(always)]
+                |k, logs| {
+                    visit(
+                        out[k * stride + group * LANES..]
+                            .first_chunk_mut()
+                            .expect("rows are padded"),
+                        logs,
+                    )
+                },
+            );
+        }
+    }
+}
+
+#[pulp::with_simd(add_logs = pulp::Arch::new())]
+#[inline(always)]
+pub(super) fn add_logs_with<'a, S: Simd>(_simd: S, rows: Rows<'a>, out: &'a mut [f64]) {
+    rows.for_each_log::<S>(
+        out,
+        #[inline(always)]
+        |out, logs| *out = lanes(|k| out[k] + logs[k]),
+    );
+}
+
+/// See [`super::Sensors::write_weights`].
+#[pulp::with_simd(write_scaled = pulp::Arch::new())]
+#[inline(always)]
+pub(super) fn write_scaled_with<'a, S: Simd>(
+    simd: S,
+    rows: Rows<'a>,
+    mask: &'a [f64],
+    out: &'a mut [f64],
+    shifts: &'a mut [f64],
+) {
+    rows.for_each_log::<S>(
+        out,
+        #[inline(always)]
+        |out, logs| *out = logs,
+    );
+    let shifts = &mut shifts[..rows.symbols.len()];
+    for (k, shift) in shifts.iter_mut().enumerate() {
+        let mut top = simd.splat_f64s(f64::MIN);
+        for &logs in S::as_simd_f64s(&out[k * rows.stride..][..mask.len()]).0 {
+            top = simd.max_f64s(logs, top);
+        }
+        *shift = simd.reduce_max_f64s(top);
+    }
+    // In a loop of their own, the long chains of several rows overlap.
+    for (group, mask) in mask.as_chunks::<LANES>().0.iter().enumerate() {
+        for (k, shift) in shifts.iter().enumerate() {
+            let out: &mut Lanes =
+                out[k * rows.stride + group * LANES..].first_chunk_mut().expect("rows are padded");
+            let densities = exp::<S>(lanes(|lane| out[lane] - shift));
+            *out = lanes(|lane| densities[lane] * mask[lane]);
+        }
+    }
+}
+
+/// Adds the rows' moments, weighted by the expected visits.
+#[pulp::with_simd(count = pulp::Arch::new())]
+#[inline(always)]
+pub(super) fn count_with<'a, S: Simd>(
+    _simd: S,
+    rows: Rows<'a>,
+    visits: &'a [f64],
+    moments: &'a mut [Lanes],
+) {
+    let Rows { density, layout, symbols, stride } = rows;
+    let (class, count) = (layout.class_of(symbols[0]), density.family.moment_count());
+    let moments = moments[density.place(class, count)].chunks_exact_mut(count);
+    for (group, (moments, parameters)) in moments.zip(density.groups(class)).enumerate() {
+        density.family.count::<S>(
+            parameters,
+            &layout.alphabet,
+            symbols,
+            (&visits[group * LANES..], stride),
+            moments,
+        );
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -211,10 +235,10 @@ mod tests {
     #[test]
     fn the_exponential_equals_the_standard_one() {
         for x in (0..70_000).map(|k| -f64::from(k) * 0.009_999) {
-            assert!((exp([x; LANES])[3] / x.exp() - 1.0).abs() < 1e-15, "{x}");
+            assert!((exp::<pulp::Scalar>([x; LANES])[3] / x.exp() - 1.0).abs() < 1e-15, "{x}");
         }
         assert_eq!(
-            exp([0.0, -701.0, -1e300, f64::NEG_INFINITY, 0.0, 0.0, 0.0, 0.0])[..4],
+            exp::<pulp::Scalar>([0.0, -701.0, -1e300, f64::NEG_INFINITY, 0.0, 0.0, 0.0, 0.0])[..4],
             [1.0, 0.0, 0.0, 0.0]
         );
     }

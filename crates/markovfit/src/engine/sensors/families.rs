@@ -3,17 +3,21 @@
 use std::f64::consts::TAU;
 
 use nalgebra::{DMatrix, DVector};
+use pulp::Simd;
 use rustc_hash::FxHashMap;
 
-use super::density::{LANES, Lanes, lanes};
+use super::density::{LANES, Lanes, fused, lanes};
 use crate::traces::{Alphabet, Stay};
 use crate::{Error, Model, Observation, Result};
 
 /// The most numbers that a state of a full Gaussian may need for all patterns of missing values.
 const MOST_PATTERN_VALUES: usize = 1 << 20;
 
+/// The rows whose densities are computed side by side.
+const TOGETHER: usize = 4;
+
 pub(super) enum Family {
-    /// Parameters for each dimension: the mean, `1 / sqrt(2 variance)` and the log of the factor.
+    /// Parameters for each dimension: the mean, `-1 / (2 variance)` and the log of the factor.
     Normal { size: usize },
     /// The means; then for each pattern the log of the factor, and the lower triangle of the
     /// inverse Cholesky factor of the present dimensions over `sqrt(2)`.
@@ -46,7 +50,37 @@ fn add(sum: &mut Lanes, term: impl Fn(usize) -> f64) {
 /// A row's numbers; none for a blank symbol.
 #[inline(always)]
 fn values(alphabet: &Alphabet, row: usize, size: usize) -> &[f64] {
-    alphabet.values.get(row * size..(row + 1) * size).unwrap_or_default()
+    alphabet.values().get(row * size..(row + 1) * size).unwrap_or_default()
+}
+
+/// Adds the moments of `D` normal dimensions, whose sums stay in registers. Gives `D`.
+#[inline(always)]
+fn count_normal<S: Simd, const D: usize>(
+    (values, size): (&[f64], usize),
+    symbols: &[u32],
+    (visits, stride): (&[f64], usize),
+    (parameters, moments): (&[Lanes], &mut [Lanes]),
+) -> usize {
+    let (mut weight, mut sums, parameters) =
+        ([0.0; LANES], [[[0.0; LANES]; 2]; D], &parameters[..3 * D]);
+    for (row, &symbol) in symbols.iter().enumerate() {
+        let x: &[f64; D] =
+            values[symbol as usize * size..].first_chunk().expect("the row is complete");
+        let visits: Lanes = *visits[row * stride..].first_chunk().expect("rows are padded");
+        add(&mut weight, |k| visits[k]);
+        for (d, [first, second]) in sums.iter_mut().enumerate() {
+            let deviation = lanes(|k| x[d] - parameters[3 * d][k]);
+            let weighted = lanes(|k| visits[k] * deviation[k]);
+            add(first, |k| weighted[k]);
+            *second = lanes(|k| fused::<S>(weighted[k], deviation[k], second[k]));
+        }
+    }
+    for (own, [first, second]) in moments.as_chunks_mut::<3>().0.iter_mut().zip(sums) {
+        for (own, sum) in own.iter_mut().zip([weight, first, second]) {
+            add(own, |k| sum[k]);
+        }
+    }
+    D
 }
 
 impl Family {
@@ -54,7 +88,7 @@ impl Family {
         let size = model.labels().len();
         Ok(match model.observation() {
             Observation::Gaussian { .. } => Some(Self::Normal { size }),
-            Observation::FullGaussian { .. } => Some(Self::correlated(size, &alphabet.values)?),
+            Observation::FullGaussian { .. } => Some(Self::correlated(size, alphabet.values())?),
             Observation::Poisson(_) => {
                 let log_factorial = |count: &f64| libm::lgamma(count + 1.0);
                 let small = Vec::from_iter((0..256).map(|count| log_factorial(&count.into())));
@@ -70,7 +104,7 @@ impl Family {
                 };
                 Some(Self::Poisson {
                     size,
-                    log_factorials: alphabet.values.chunks_exact(size).map(of_row).collect(),
+                    log_factorials: alphabet.values().chunks_exact(size).map(of_row).collect(),
                 })
             }
             _ if alphabet.stays.is_empty() => None,
@@ -177,7 +211,7 @@ impl Family {
             }
             (_, Observation::Gaussian { means, variances }) => {
                 let of_dimension = |(&mean, &variance): (&f64, &f64)| {
-                    [mean, (0.5 / variance).sqrt(), -0.5 * (TAU * variance).ln()]
+                    [mean, -0.5 / variance, -0.5 * (TAU * variance).ln()]
                 };
                 means[state].iter().zip(&variances[state]).flat_map(of_dimension).collect()
             }
@@ -188,9 +222,98 @@ impl Family {
         }
     }
 
+    /// Calls `visit` with the place of each symbol, and its log density in eight states.
+    #[inline(always)]
+    pub fn for_each_log<S: Simd>(
+        &self,
+        parameters: &[Lanes],
+        alphabet: &Alphabet,
+        symbols: &[u32],
+        mut visit: impl FnMut(usize, Lanes),
+    ) {
+        let mut first = 0;
+        if let Some(size) = self.complete_normal(alphabet, symbols) {
+            let (dimensions, mut factors) = (&parameters.as_chunks::<3>().0[..size], [0.0; LANES]);
+            dimensions.iter().for_each(|[.., factor]| add(&mut factors, |k| factor[k]));
+            // Several rows share each load of a parameter.
+            for rows in symbols.as_chunks::<TOGETHER>().0 {
+                let (mut x, mut logs) = ([&[][..]; TOGETHER], [factors; TOGETHER]);
+                for r in 0..TOGETHER {
+                    x[r] = &alphabet.values()[rows[r] as usize * size..][..size];
+                }
+                for (d, [mean, scale, _]) in dimensions.iter().enumerate() {
+                    for r in 0..TOGETHER {
+                        let deviation = lanes(|k| x[r][d] - mean[k]);
+                        logs[r] = lanes(|k| {
+                            fused::<S>(deviation[k] * scale[k], deviation[k], logs[r][k])
+                        });
+                    }
+                }
+                for logs in logs {
+                    visit(first, logs);
+                    first += 1;
+                }
+            }
+        }
+        for (k, &symbol) in symbols.iter().enumerate().skip(first) {
+            visit(k, self.logs(parameters, alphabet, symbol as usize));
+        }
+    }
+
+    /// The number of dimensions, if these are normal and all rows have them all.
+    #[inline(always)]
+    fn complete_normal(&self, alphabet: &Alphabet, symbols: &[u32]) -> Option<usize> {
+        let has_blanks =
+            || symbols.iter().fold(0, |most, &symbol| symbol.max(most)) >= alphabet.first_blank;
+        if let Self::Normal { size } = self
+            && !alphabet.lacks_values
+            && !has_blanks()
+        {
+            Some(*size)
+        } else {
+            None
+        }
+    }
+
+    /// Adds the rows' moments, weighted by the expected visits to eight states, `stride` apart.
+    #[inline(always)]
+    pub fn count<S: Simd>(
+        &self,
+        parameters: &[Lanes],
+        alphabet: &Alphabet,
+        symbols: &[u32],
+        (visits, stride): (&[f64], usize),
+        moments: &mut [Lanes],
+    ) {
+        let Some(size) = self.complete_normal(alphabet, symbols) else {
+            for (k, &symbol) in symbols.iter().enumerate() {
+                self.count_row(
+                    parameters,
+                    alphabet,
+                    symbol as usize,
+                    visits[k * stride..].first_chunk().expect("rows are padded"),
+                    moments,
+                );
+            }
+            return;
+        };
+        let mut first = 0;
+        while first < size {
+            let (values, own) = (
+                (&alphabet.values()[first..], size),
+                (&parameters[3 * first..], &mut moments[3 * first..]),
+            );
+            first += match size - first {
+                1 => count_normal::<S, 1>(values, symbols, (visits, stride), own),
+                2 | 3 => count_normal::<S, 2>(values, symbols, (visits, stride), own),
+                _ => count_normal::<S, 4>(values, symbols, (visits, stride), own),
+            };
+        }
+    }
+
     /// The log density of a row in eight states.
     #[inline(always)]
-    pub fn logs(&self, parameters: &[Lanes], alphabet: &Alphabet, row: usize) -> Lanes {
+    fn logs(&self, parameters: &[Lanes], alphabet: &Alphabet, row: usize) -> Lanes {
         let mut logs = [0.0; LANES];
         match self {
             Self::Normal { size } => {
@@ -198,8 +321,7 @@ impl Family {
                     values(alphabet, row, *size).iter().zip(parameters.as_chunks().0)
                 {
                     if !x.is_nan() {
-                        let z = lanes(|k| (x - mean[k]) * scale[k]);
-                        add(&mut logs, |k| factor[k] - z[k] * z[k]);
+                        add(&mut logs, |k| factor[k] + (x - mean[k]) * scale[k] * (x - mean[k]));
                     }
                 }
             }
@@ -245,7 +367,7 @@ impl Family {
 
     /// Adds a row's moments, weighted by the expected visits to eight states.
     #[inline(always)]
-    pub fn count(
+    fn count_row(
         &self,
         parameters: &[Lanes],
         alphabet: &Alphabet,

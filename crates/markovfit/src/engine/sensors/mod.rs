@@ -7,7 +7,8 @@ mod families;
 
 use std::sync::Arc;
 
-use density::{Density, Lanes};
+pub(super) use density::fused;
+use density::{Density, Lanes, Rows};
 pub(crate) use families::log_stay;
 
 use super::arrays::{Buffer, padded, zeros};
@@ -30,14 +31,16 @@ pub(super) struct Evidence {
     /// By tag, laid out like the table.
     pub visits: Buffer,
     moments: Vec<Lanes>,
-    /// Rows whose state distributions are wanted, with the expected visits there over their class.
-    pub posteriors: Vec<(u32, Vec<f64>)>,
+    /// Rows whose state distributions are wanted, and in turn the expected visits at each over its class.
+    pub wanted_rows: Vec<u32>,
+    pub posteriors: Vec<f64>,
 }
 
 impl Evidence {
     pub fn clear(&mut self) {
         self.visits.fill(0.0);
         self.moments.as_flattened_mut().fill(0.0);
+        self.wanted_rows.clear();
         self.posteriors.clear();
     }
 
@@ -45,6 +48,7 @@ impl Evidence {
         let sums = self.visits.iter_mut().chain(self.moments.as_flattened_mut());
         sums.zip(other.visits.iter().chain(other.moments.as_flattened()))
             .for_each(|(sum, part)| *sum += part);
+        self.wanted_rows.append(&mut other.wanted_rows);
         self.posteriors.append(&mut other.posteriors);
     }
 }
@@ -83,7 +87,12 @@ impl Sensors {
 
     pub fn no_evidence(&self) -> Evidence {
         let moments = self.density.as_ref().map_or_else(Vec::new, Density::no_moments);
-        Evidence { visits: zeros(self.table.len()), moments, posteriors: Vec::new() }
+        Evidence {
+            visits: zeros(self.table.len()),
+            moments,
+            wanted_rows: Vec::new(),
+            posteriors: Vec::new(),
+        }
     }
 
     /// The table's row for a symbol, unless there is no table.
@@ -103,10 +112,8 @@ impl Sensors {
         stride: usize,
         shifts: &mut [f64],
     ) {
-        match &self.density {
-            Some(density) => {
-                density.write_scaled(&self.layout, symbols, mask, rows, stride, shifts)
-            }
+        match self.rows(symbols, stride) {
+            Some(own) => density::write_scaled(own, mask, rows, shifts),
             None => (0..symbols.len()).for_each(|k| {
                 rows[k * stride..][..mask.len()].copy_from_slice(mask);
                 shifts[k] = 0.0;
@@ -121,10 +128,15 @@ impl Sensors {
         }
     }
 
-    /// Adds the logarithm of the symbol's density in each state of its class to a padded row.
     #[inline]
-    pub fn add_log_densities(&self, symbol: u32, row: &mut [f64]) {
-        self.density.iter().for_each(|density| density.add_logs(&self.layout, symbol, row));
+    fn rows<'a>(&'a self, symbols: &'a [u32], stride: usize) -> Option<Rows<'a>> {
+        self.density.as_ref().map(|density| Rows { density, layout: &self.layout, symbols, stride })
+    }
+
+    /// Adds the log densities of symbols of one class to padded rows, `stride` apart.
+    #[inline]
+    pub fn add_log_densities(&self, symbols: &[u32], rows: &mut [f64], stride: usize) {
+        self.rows(symbols, stride).into_iter().for_each(|own| density::add_logs(own, rows));
     }
 
     /// The symbol's densities over their largest, and that one's logarithm; `None` without densities.
@@ -132,7 +144,7 @@ impl Sensors {
         self.density.as_ref()?;
         let size = self.layout.size(self.layout.class_of(symbol));
         let mut logs = vec![0.0; padded(size)];
-        self.add_log_densities(symbol, &mut logs);
+        self.add_log_densities(&[symbol], &mut logs, 0);
         let top = logs[..size].iter().copied().fold(f64::MIN, f64::max);
         Some((logs[..size].iter().map(|log| N::from_ln(log - top)).collect(), top))
     }
@@ -146,9 +158,12 @@ impl Sensors {
         stride: usize,
         evidence: &mut Evidence,
     ) {
-        self.density.iter().for_each(|density| {
-            density.count(&self.layout, symbols, visits, stride, &mut evidence.moments)
-        });
+        self.rows(symbols, stride)
+            .into_iter()
+            .for_each(|rows| density::count(rows, visits, &mut evidence.moments));
+        if self.alphabet().wanted.is_empty() {
+            return;
+        }
         let (wanted, size) =
             (&self.alphabet().wanted, self.layout.size(self.layout.class_of(symbols[0])));
         for (k, &symbol) in symbols
@@ -156,7 +171,8 @@ impl Sensors {
             .enumerate()
             .filter(|(_, symbol)| wanted.get(**symbol as usize) == Some(&true))
         {
-            evidence.posteriors.push((symbol, visits[k * stride..][..size].to_vec()));
+            evidence.wanted_rows.push(symbol);
+            evidence.posteriors.extend(&visits[k * stride..][..size]);
         }
     }
 
@@ -177,10 +193,7 @@ impl Sensors {
 
     /// Sets to zero the evidence that may be only the guard's doing.
     pub fn drop_noise(&self, evidence: &mut Evidence, noise: f64) {
-        let visits = evidence
-            .visits
-            .iter_mut()
-            .chain(evidence.posteriors.iter_mut().flat_map(|row| &mut row.1));
+        let visits = evidence.visits.iter_mut().chain(&mut evidence.posteriors);
         visits.filter(|visits| **visits <= noise).for_each(|visits| *visits = 0.0);
         self.density.iter().for_each(|density| density.drop_noise(&mut evidence.moments, noise));
     }

@@ -12,7 +12,12 @@ use crate::traces::Names;
 #[derive(Default)]
 pub(super) struct Grouping {
     pub names: Names,
+    /// Each trace's number, by the serial number in its name or else by the name.
+    by_serial: Vec<u32>,
     numbers: HashTable<u32>,
+    /// What the first name has before its digits, and their count if zeros pad them.
+    stem: Option<String>,
+    width: Option<Option<usize>>,
     /// For each trace, its rows and the line of the first.
     lengths: Vec<u32>,
     pub lines: Vec<u32>,
@@ -29,17 +34,57 @@ impl Grouping {
         self.lengths.push(0);
     }
 
+    /// The number in a name that differs from the first only by that, as most do. Only one
+    /// spelling of each counts: with zeros in front as the first has them, or without any.
+    #[inline]
+    fn serial(&mut self, name: &str) -> Option<usize> {
+        let stem = self
+            .stem
+            .get_or_insert_with(|| name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned());
+        // `strip_prefix` calls `memcmp`, which is very slow on an empty stem's dangling address.
+        let (start, digits) = name.as_bytes().split_at_checked(stem.len())?;
+        if !(1..=7).contains(&digits.len()) || start.iter().zip(stem.bytes()).any(|(&a, b)| a != b)
+        {
+            return None;
+        }
+        let digit = |byte: &u8| byte.is_ascii_digit().then(|| usize::from(byte - b'0'));
+        let serial = digits.iter().try_fold(0, |serial, byte| Some(10 * serial + digit(byte)?))?;
+        let first = *self
+            .width
+            .get_or_insert((digits[0] == b'0' && digits.len() > 1).then_some(digits.len()));
+        first
+            .map_or(digits[0] != b'0' || digits.len() == 1, |width| width == digits.len())
+            .then_some(serial)
+    }
+
     /// Makes the trace with this name the current one.
     #[inline]
     pub fn select(&mut self, name: &str) {
-        if !self.numbers.is_empty() && self.names.get(self.current as usize) == name {
+        let next = self.lengths.len() as u32;
+        let number = match self.serial(name) {
+            Some(serial) => {
+                if serial >= self.by_serial.len() {
+                    self.by_serial.resize((serial + 1).next_multiple_of(1 << 12), u32::MAX);
+                }
+                self.by_serial[serial] = self.by_serial[serial].min(next);
+                self.by_serial[serial]
+            }
+            None if !self.numbers.is_empty() && self.names.get(self.current as usize) == name => {
+                return;
+            }
+            None => {
+                let (hash, names) = (|name: &str| FxBuildHasher.hash_one(name), &self.names);
+                let name_of = |number: &u32| names.get(*number as usize);
+                *self
+                    .numbers
+                    .entry(hash(name), |own| name_of(own) == name, |own| hash(name_of(own)))
+                    .or_insert(next)
+                    .get()
+            }
+        };
+        if std::mem::replace(&mut self.current, number) == number && next > 0 {
             return;
         }
-        let (hash, names) = (|name: &str| FxBuildHasher.hash_one(name), &self.names);
-        let name_of = |number: &u32| names.get(*number as usize);
-        let entry =
-            self.numbers.entry(hash(name), |own| name_of(own) == name, |own| hash(name_of(own)));
-        self.current = *entry.or_insert(self.lengths.len() as u32).get();
         if self.current as usize == self.lengths.len() {
             self.begin(name);
         } else if self.traces.is_empty() {
@@ -66,7 +111,7 @@ impl Grouping {
 
     /// Orders the rows, and with them the `ends`, if there are any. Gives where each trace ends.
     pub fn arrange(&mut self, columns: &mut Columns, ends: &mut [u32]) -> Vec<u32> {
-        self.numbers = HashTable::new();
+        (self.numbers, self.by_serial) = Default::default();
         let (mut places, mut bounds, mut total) =
             (std::mem::take(&mut self.traces), std::mem::take(&mut self.lengths), 0);
         let is_grouped = places.is_empty();

@@ -9,7 +9,7 @@ use super::grouping::Grouping;
 use super::roles::Roles;
 use super::times::Times;
 use crate::error::quoted;
-use crate::{Clock, Error, Result, Sampling, Traces, TracesBuilder};
+use crate::{Clock, Error, Kind, Result, Sampling, Traces, TracesBuilder};
 
 /// Takes the rows of a table in any order, and makes traces of them.
 pub struct TableReader {
@@ -265,6 +265,10 @@ impl TableReader {
             }
             builder.end_trace_at(end, 1, *last > 0, line as usize);
             first = end;
+        }
+        if matches!(options.kind, Some(Kind::Chain | Kind::Hmm | Kind::Mdp)) {
+            // They have put the rows in order, which is all that such a model takes from them.
+            builder.columns.times = Vec::new();
         }
         (builder.origin.names, builder.origin.columns) = (grouping.names, roles.taken());
         builder.finish(file)

@@ -6,6 +6,8 @@ use crate::{Clock, Named, TimeUnit};
 
 /// Numbers that all lie above this are taken for moments since 1970, not for times in the user's unit.
 const UNIX_TIMES: f64 = 1e8;
+/// The days that a spreadsheet counts to the years from 1990 to 2050.
+const SPREADSHEET_DATES: std::ops::Range<f64> = 32_874.0..54_789.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
@@ -136,16 +138,26 @@ impl Times {
             (None, ..) | (Some(Form::Number), None, None) => Clock::Plain,
             (Some(Form::Date { .. }), ..) => Clock::Dates,
             (_, Some(unit), _) => Clock::Unit(unit),
-            (_, None, Some(unit))
-                if unit.ratio(TimeUnit::Seconds) > 1.0
-                    && self.settled.iter().all(|&time| time > UNIX_TIMES) =>
-            {
-                let cause = format!(
-                    "these times look like moments since 1970, not like {unit}; give their unit with --clock-unit"
-                );
-                return Err((first_line, cause));
+            (_, None, Some(unit)) => {
+                let all = |test: fn(&f64) -> bool| self.settled.iter().all(test);
+                let are_days = all(|time| SPREADSHEET_DATES.contains(time))
+                    && !all(|time| time.fract() == 0.0);
+                let other = match unit {
+                    _ if are_days && unit != TimeUnit::Days => {
+                        "a spreadsheet's dates, which are days"
+                    }
+                    _ if unit.ratio(TimeUnit::Seconds) > 1.0 && all(|&time| time > UNIX_TIMES) => {
+                        "moments since 1970"
+                    }
+                    _ => return Ok((self.settled, Clock::Unit(unit))),
+                };
+                return Err((
+                    first_line,
+                    format!(
+                        "these times look like {other}, not like {unit}; give their unit with --clock-unit"
+                    ),
+                ));
             }
-            (_, None, Some(unit)) => Clock::Unit(unit),
         };
         Ok((self.settled, clock))
     }
