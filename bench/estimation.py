@@ -5,7 +5,7 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
-from harness import Result, Setting, Table, fastest, markovfit, require_equal
+from harness import Result, Setting, Table, fastest, markovfit, megabytes, require_equal
 
 EPIDEMIC = "beta=0.122128,gamma=0.127283"
 LOCKDOWN = 0.472081
@@ -26,8 +26,9 @@ def run(setting: Setting) -> None:
 
 def estimate(table: Table, job: str, *arguments: object) -> Result:
     result = fastest("estimate", *arguments, by="wall_seconds")
-    memory = (result["peak_memory_bytes"] or float("nan")) / 1e6
-    table.row(job, result["engine"], result["iterations"], result["wall_seconds"], memory)
+    table.row(
+        job, result["engine"], result["iterations"], result["wall_seconds"], megabytes(result)
+    )
     return result
 
 

@@ -1,5 +1,6 @@
 """Running the command, timing peers and printing tables."""
 
+import ctypes
 import json
 import math
 import subprocess
@@ -9,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-COMMAND = Path(__file__).parent.parent / "target" / "release" / "markovfit"
+TARGET = Path(__file__).parent.parent / "target"
+COMMAND = TARGET / "release" / "markovfit"
 MOST_REPEATS = 7
 # No repeat begins after this many seconds.
 PATIENCE = 2.0
@@ -41,20 +43,20 @@ def markovfit(*arguments: object) -> Result:
     return {**json.loads(output), "wall_seconds": elapsed}
 
 
-def repeat(measure: Callable[[], T]) -> list[T]:
+def repeat(measure: Callable[[], T], most: int = MOST_REPEATS) -> list[T]:
     deadline = time.perf_counter() + PATIENCE
     results = [measure()]
-    while len(results) < MOST_REPEATS and time.perf_counter() < deadline:
+    while len(results) < most and time.perf_counter() < deadline:
         results.append(measure())
     return results
 
 
-def fastest(*arguments: object, by: str = "seconds") -> Result:
+def fastest(*arguments: object, by: str = "seconds", most: int = MOST_REPEATS) -> Result:
     """The best of several runs of the command, each a new process."""
-    return min(repeat(lambda: markovfit(*arguments)), key=lambda result: result[by])
+    return min(repeat(lambda: markovfit(*arguments), most), key=lambda result: result[by])
 
 
-def timed(work: Callable[[], T]) -> tuple[float, T]:
+def timed(work: Callable[[], T], most: int = MOST_REPEATS) -> tuple[float, T]:
     """The best time of several calls, and the result."""
 
     def measure() -> tuple[float, T]:
@@ -62,7 +64,28 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
         result = work()
         return time.perf_counter() - begun, result
 
-    return min(repeat(measure), key=lambda measured: measured[0])
+    return min(repeat(measure, most), key=lambda measured: measured[0])
+
+
+def extra_megabytes(work: Callable[[], object]) -> float:
+    """How far a call raises this process's resident memory; NaN on systems other than Linux."""
+    status = Path("/proc/self/status")
+    if not status.exists():
+        return math.nan
+
+    def peak() -> int:
+        return int(status.read_text().split("VmHWM:")[1].split()[0])
+
+    # Memory that the allocator has kept would hide what the call needs.
+    ctypes.CDLL(None).malloc_trim(0)
+    status.with_name("clear_refs").write_text("5")
+    before = peak()
+    work()
+    return (peak() - before) / 1e3
+
+
+def megabytes(result: Result) -> float:
+    return (result["peak_memory_bytes"] or math.nan) / 1e6
 
 
 def require_equal(ours: Iterable[float], theirs: Iterable[float], tolerance: float = 1e-9) -> None:

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 from aalpy.learning_algs import run_Alergia
 
-from harness import Setting, Table, fastest, markovfit, require_equal, timed
+import markovfit as mf
+from harness import TARGET, Setting, Table, fastest, markovfit, require_equal, timed
 
 BENCH = Path(__file__).parent
-JAJAPY = BENCH.parent / "target" / "jajapy"
+JAJAPY = TARGET / "jajapy"
 STATES, LABELS, UPDATES = 12, 4, 20
 # Our kind, and Jajapy's name for it.
 KINDS = [("mc", "MC"), ("hmm", "HMM"), ("gaussian", "GoHMM"), ("mdp", "MDP"), ("ctmc", "CTMC")]
@@ -57,8 +58,9 @@ def updates(setting: Setting) -> None:
     )
     rng = np.random.default_rng(setting.seed)
     start, traces = setting.scratch / "start.txt", setting.scratch / "set.txt"
-    title = f"Milliseconds for an update of {STATES} states on 500 traces of 20, on one thread"
-    table = Table(title, "Kind", "markovfit", "Jajapy", "Speed-up")
+    title = f"Milliseconds with {STATES} states and 500 traces of 20, and speed-ups over Jajapy"
+    columns = [cell for job in ("Update", "Score", "Simulate") for cell in (job, "Speed-up")]
+    table = Table(title, "Kind", *columns, "Decode")
     for kind, name in KINDS:
         truth, guess = (random_model(setting.scratch / file, kind, rng) for file in ("a", "b"))
         markovfit(
@@ -69,18 +71,22 @@ def updates(setting: Setting) -> None:
             "learn", traces, "-m", start, "--method", "em", "-e", 0, "-i", UPDATES, "--threads", 1
         )
         call = [JAJAPY / "bin" / "python", BENCH / "jajapy_peer.py", name, start, traces]
-        seconds, log_likelihood = json.loads(
+        log_likelihood, *theirs = json.loads(
             subprocess.check_output(list(map(str, call))).splitlines()[-1]
         )
         # Jajapy weighs a measurement by the mass of an interval, not by its density.
         if kind != "gaussian":
             require_equal(ours["history"][:1], [log_likelihood])
-        table.row(
-            kind,
-            1e3 * ours["seconds"] / UPDATES,
-            1e3 * seconds,
-            seconds * UPDATES / ours["seconds"],
-        )
+        model = mf.load(start)
+        drawn = mf.read_traces(traces, kind=kind)
+        jobs = [
+            partial(model.score, drawn, threads=1),
+            partial(model.simulate, 500, 20, threads=1),
+            partial(model.decode, drawn, threads=1),
+        ]
+        *own, decoding = [ours["seconds"] / UPDATES, *(timed(job)[0] for job in jobs)]
+        cells = [cell for a, b in zip(own, theirs, strict=True) for cell in (1e3 * a, b / a)]
+        table.row(kind, *cells, 1e3 * decoding)
 
 
 def merging(setting: Setting) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-from harness import Result, Setting, Table, fastest, markovfit
+from harness import TARGET, Result, Setting, Table, fastest, markovfit, megabytes
 
 ENGINES = ["explicit", "hybrid", "symbolic"]
 ROUNDS = 'R{"init"}=? [F "elected"]'
@@ -18,7 +18,7 @@ OTHERS = [
     ("nand.prism", "N=5,K=1", "s,x", 60),
     ("nand.prism", "N=10,K=1", "s,x", 120),
 ]
-PLOT = Path(__file__).parent.parent / "target" / "scaling.svg"
+PLOT = TARGET / "scaling.svg"
 
 
 def run(setting: Setting) -> None:
@@ -57,8 +57,11 @@ def accuracy(setting: Setting, folder: Path, workloads: Result) -> None:
 
 
 def engine_cells(fits: list[Result]) -> list[object]:
-    megabytes = [fit["peak_memory_bytes"] / 1e6 for fit in fits]
-    return [*(1e3 * fit["seconds"] for fit in fits), *megabytes, f"{fits[-1]['nodes']:,}"]
+    return [
+        *(1e3 * fit["seconds"] for fit in fits),
+        *map(megabytes, fits),
+        f"{fits[-1]['nodes']:,}",
+    ]
 
 
 ENGINE_COLUMNS = [f"{engine} {unit}" for unit in ("ms", "MB") for engine in ENGINES] + ["Nodes"]

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from baselines import Array, Hmm
-from harness import markovfit
 
 
 def random_hmm(rng: np.random.Generator, states: int, labels: int) -> Hmm:
@@ -37,9 +36,3 @@ def write_sparse_chain(path: Path, rng: np.random.Generator, states: int, labels
     ]
     initial, labelling = np.full(states, 1 / states), rng.integers(labels, size=states)
     return write_model(path, "mc", labels, initial, transitions=rows, labelling=labelling)
-
-
-def simulate(model: Path, count: int, length: int, seed: int) -> Path:
-    path = model.with_suffix(".traces")
-    markovfit("simulate", model, "--count", count, "--length", length, "--seed", seed, "-o", path)
-    return path

@@ -242,7 +242,7 @@ impl<'a> Update<'a> {
                     let seen = means[state]
                         .iter_mut()
                         .zip(sums.as_chunks::<2>().0)
-                        .filter(|(_, sums)| sums[0] > 0.0);
+                        .filter(|(mean, sums)| **mean > 0.0 && sums[0] > 0.0);
                     seen.for_each(|(mean, [weight, total])| *mean = total / weight);
                 }
                 Observation::Labelling(_) | Observation::Emissions(_) => {

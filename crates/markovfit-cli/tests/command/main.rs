@@ -4,4 +4,6 @@ mod checking;
 mod estimating;
 mod failures;
 mod learning;
+mod logs;
+mod robustness;
 mod scratch;

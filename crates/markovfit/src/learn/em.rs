@@ -187,6 +187,11 @@ impl<'m> Candidate<'m> {
         Self { model, progress, accelerator: None }
     }
 
+    pub fn given_up(mut self) -> Self {
+        self.progress.stopped.get_or_insert(Stopped::Iterations);
+        self
+    }
+
     /// The fit of a candidate that has stopped.
     pub fn into_fit(self, begun: Instant) -> Fit {
         let Progress { history, log_likelihood, stopped, engine, nodes, .. } = self.progress;

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::em::Progress;
+use super::race::Tally;
 use crate::{Error, Model, Result, format};
 
 /// Begins a checkpoint, before the job's fingerprint and the entries.
@@ -22,8 +23,8 @@ const RARITY: u32 = 30;
 pub(super) struct Entry {
     pub model: Model,
     pub progress: Progress,
-    /// For the winner of a whole race, the starts that were tried and those that broke down.
-    pub starts: Option<(usize, usize)>,
+    /// For the winner of a whole race.
+    pub race: Option<Tally>,
 }
 
 struct State {
@@ -113,7 +114,7 @@ impl Journal {
     pub fn replay(&self, is_race: bool) -> Option<Entry> {
         let state = &mut *self.state.borrow_mut();
         let entry =
-            state.entries.get(state.used).filter(|entry| entry.starts.is_some() == is_race)?;
+            state.entries.get(state.used).filter(|entry| entry.race.is_some() == is_race)?;
         state.used += 1;
         Some(entry.clone())
     }

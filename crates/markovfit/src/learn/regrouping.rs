@@ -1,5 +1,6 @@
 //! Leaves a poor optimum by merging two states and splitting another.
 
+use super::race::{Rules, SAME_OPTIMUM};
 use super::session::Session;
 use super::{Fit, Observer, Stopped};
 use crate::start::regrouped::{merged, pairs_to_merge, split, visits};
@@ -7,12 +8,11 @@ use crate::{Result, random};
 
 /// Comparing all pairs of states takes cubic time.
 const MOST_STATES: usize = 512;
-/// A round has found another optimum if it gains more than this, and ten times epsilon.
-const LEAST_GAIN: f64 = 0.1;
-
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
+/// The rounds in a row that may fail, and all rounds.
+const PATIENCE: usize = 2;
+const MOST_ROUNDS: usize = 12;
+/// The states that are split in turn with one pair merged.
+const SPLITS_PER_PAIR: usize = 4;
 
 impl Session<'_> {
     /// The fit after rounds of such moves, each a race of `width` starts, until they stop helping.
@@ -24,12 +24,11 @@ impl Session<'_> {
         observer: &mut dyn Observer,
     ) -> Result<Fit> {
         let (states, rng) = (best.model.states(), &mut random::stream(seed, u64::MAX));
-        let width = tune("WIDTH", width);
         let (mut failures, mut rounds, mut tried) = (0, 0, 0);
         while best.stopped == Stopped::Converged
             && states <= MOST_STATES
-            && failures < tune("PAT", 2)
-            && rounds < tune("ROUNDS", 8) + states / 2
+            && failures < PATIENCE
+            && rounds < MOST_ROUNDS
         {
             let visits = visits(&self.counts(&best.model)?);
             let pairs = pairs_to_merge(&best.model, &visits);
@@ -38,8 +37,8 @@ impl Session<'_> {
             }
             let mut busiest = Vec::from_iter(0..states);
             busiest.sort_by(|&a, &b| visits[b].total_cmp(&visits[a]));
-            // Each pair is tried with several states before the next, and all rounds go on where the last left off.
-            let per_pair = states.min(tune("PER", 4));
+            // Each round goes on where the last left off.
+            let per_pair = states.min(SPLITS_PER_PAIR);
             let start = |number: usize| {
                 let pair @ [kept, gone] =
                     pairs[(failures * width + number) / per_pair % pairs.len()];
@@ -47,7 +46,13 @@ impl Session<'_> {
                 let state = if state == gone { kept } else { state - usize::from(state > gone) };
                 Ok(split(&merged(&best.model, pair, &visits), state, states, rng))
             };
-            let fit = self.race((0..width).map(start), observer)?;
+            let fit = self
+                .race(
+                    (0..width).map(start),
+                    Rules { to_beat: best.log_likelihood, ..Rules::PLAIN },
+                    observer,
+                )?
+                .fit;
             let (starts, broken_starts) =
                 (best.starts + fit.starts, best.broken_starts + fit.broken_starts);
             let gain = if fit.broken_starts < fit.starts {
@@ -58,7 +63,7 @@ impl Session<'_> {
             let stopped =
                 if fit.stopped.is_final() && gain <= 0.0 { best.stopped } else { fit.stopped };
             failures =
-                if gain > LEAST_GAIN.max(10.0 * self.options.epsilon) { 0 } else { failures + 1 };
+                if gain > SAME_OPTIMUM.max(10.0 * self.options.epsilon) { 0 } else { failures + 1 };
             (rounds, tried) = (rounds + 1, tried + width);
             best = Fit { starts, broken_starts, stopped, ..if gain > 0.0 { fit } else { best } };
         }

@@ -9,6 +9,7 @@ use rand::seq::SliceRandom;
 
 use super::alergia::merge_states;
 use super::journal::{self, Journal};
+use super::race::{Outcome, Rules};
 use super::session::Session;
 use super::{Fit, LearnOptions, Method, Observer, Stopped, learn_with};
 use crate::start::regrouped::split;
@@ -20,8 +21,9 @@ use crate::{
 
 /// A parameter is in use if its outcome is expected more often than this.
 const LEAST_USE: f64 = 0.5;
-/// The search for a size ends after this many in a row have not been better.
+/// The search for a size ends after this many in a row have not lowered BIC.
 const PATIENCE: usize = 2;
+const MOVES_PER_ROUND: usize = 6;
 
 /// What is given about the model to learn. Whatever is not is chosen from the traces.
 #[derive(Clone, Debug)]
@@ -230,7 +232,10 @@ impl Seeker<'_> {
                 learn_with(self.traces, given, self.options, self.journal, observer)
             }
             1 => learn_with(self.traces, &start(0)?, self.options, self.journal, observer),
-            _ => self.session(&start(0)?)?.race((0..count).map(start), observer),
+            _ => self
+                .session(&start(0)?)?
+                .race((0..count).map(start), Rules::PLAIN, observer)
+                .map(|outcome| outcome.fit),
         }
     }
 
@@ -285,7 +290,7 @@ impl Seeker<'_> {
         let (mut best, mut smaller): (Option<(Fit, f64)>, Option<Model>) = (None, None);
         let (mut sizes, mut tried, mut broken, mut failures, mut states) =
             (Vec::new(), 0, 0, 0, first);
-        let mut cut_short = None;
+        let (mut cut_short, mut least_bic) = (None, f64::INFINITY);
         while states <= last && failures < PATIENCE && cut_short.is_none() {
             let example = self.prepared(starts.draw(
                 states,
@@ -294,9 +299,13 @@ impl Seeker<'_> {
                 &mut random::stream(self.search.seed, 0),
             )?)?;
             let (session, count) = (self.session(&example)?, self.start_count(&starts, &example));
-            let mut fit = session
-                .race(self.starts_of_size(&starts, states, count, smaller.as_ref()), observer)?;
-            if first == last {
+            let rules = Rules { may_settle: self.search.restarts.is_none(), ..Rules::PLAIN };
+            let Outcome { mut fit, is_settled } = session.race(
+                self.starts_of_size(&starts, states, count, smaller.as_ref()),
+                rules,
+                observer,
+            )?;
+            if first == last && !is_settled {
                 fit = self.regrouped(&session, fit, count, observer)?;
             }
             cut_short = (!fit.stopped.is_final()).then_some(fit.stopped);
@@ -307,9 +316,11 @@ impl Seeker<'_> {
             sizes.extend(size);
             // States that are never visited cost no parameter, and gain only what convergence left.
             if best.as_ref().is_none_or(|best| score < best.1 - 1.0) {
-                (best, failures) = (Some((fit, score)), 0);
-            } else if self.search.states.is_none() {
-                failures += 1;
+                best = Some((fit, score));
+            }
+            match size {
+                Some(size) if size.bic < least_bic - 1.0 => (least_bic, failures) = (size.bic, 0),
+                _ => failures += usize::from(self.search.states.is_none()),
             }
             states += if self.search.states.is_some() {
                 1
@@ -348,7 +359,7 @@ impl Seeker<'_> {
         if self.search.restarts.is_some() || self.has_numbered_states() {
             return Ok(fit);
         }
-        session.regroup(fit, (count / 2).max(3), self.search.seed, observer)
+        session.regroup(fit, count.min(MOVES_PER_ROUND), self.search.seed, observer)
     }
 
     fn judge(&self, session: &Session, fit: &Fit) -> Result<SizeTried> {
@@ -378,8 +389,9 @@ impl Seeker<'_> {
         let width = if has_classes { states.div_ceil(starts.fewest_states()) } else { states };
         self.search.restarts.unwrap_or(match columns.rows() * (width * width + 64) {
             _ if width == 1 => 1,
-            ..200_000_000 => std::env::var("STARTS").map_or(16, |v| v.parse().unwrap()),
-            200_000_000..2_000_000_000 => 8,
+            // Labelled states have more ways to be arranged badly.
+            ..200_000_000 if has_classes => 16,
+            ..2_000_000_000 => 8,
             _ => 3,
         })
     }
@@ -397,7 +409,15 @@ impl Seeker<'_> {
         let mut to_split = Vec::from_iter(0..smaller.map_or(0, Model::states));
         to_split.shuffle(&mut rng);
         let drawn = count - if smaller.is_some() { count / 2 } else { 0 };
-        (0..count).map(move |number| {
+        // The first few are of all sorts, since their agreement may end the race.
+        let mut numbers = Vec::from_iter(0..count);
+        numbers.sort_by_key(|&number| {
+            [0, count - 1, 2, (drawn / 2 - usize::from(drawn > 1)) | 1]
+                .iter()
+                .position(|&own| own == number)
+                .unwrap_or(count)
+        });
+        numbers.into_iter().map(move |number| {
             let rng = &mut random::stream(rng.random(), 0);
             self.prepared(match smaller.filter(|_| number >= drawn) {
                 Some(smaller) => split(smaller, to_split[number % to_split.len()], states, rng),

@@ -99,7 +99,7 @@ impl<'a> Session<'a> {
             self.journal.record(place, false, || Entry {
                 model: model.as_ref().clone(),
                 progress: progress.clone(),
-                starts: None,
+                race: None,
             });
         }
         let is_done =
@@ -126,7 +126,7 @@ impl<'a> Session<'a> {
             let entry = || {
                 let mut progress = progress.clone();
                 progress.stopped = stopped;
-                Entry { model: model.clone(), progress, starts: None }
+                Entry { model: model.clone(), progress, race: None }
             };
             self.journal.record(place, stopped != progress.stopped, entry);
             if is_done(progress) {

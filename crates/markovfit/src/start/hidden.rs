@@ -14,6 +14,7 @@ use crate::{Error, Kind, Matrix, Model, Observation, Result, Traces};
 
 /// The rows that are clustered.
 const SAMPLED_ROWS: usize = 2000;
+const ROWS_PER_STATE: usize = 100;
 const CLUSTERING_ROUNDS: usize = 8;
 
 pub(crate) struct Profile<'a> {
@@ -132,7 +133,7 @@ impl<'a> Profile<'a> {
             (self.traces.labels().to_vec(), Observation::Emissions(Matrix::from_rows(&emissions)))
         } else {
             let sample = Vec::from_iter(
-                (0..SAMPLED_ROWS)
+                (0..SAMPLED_ROWS.min(rows).min(ROWS_PER_STATE * states))
                     .map(|_| self.mean_of([rng.random_range(0..rows)].into_iter(), 1e-9)),
             );
             let centres = match length {

@@ -1,5 +1,6 @@
 //! The library through its public interface, against independent references.
 
+mod accelerating;
 mod constrained;
 mod degenerate;
 mod dense_likelihood;
@@ -12,6 +13,8 @@ mod kinds;
 mod kit;
 mod leader_election;
 mod learning;
+mod logs;
+mod long_traces;
 mod merging;
 mod oracles;
 mod paths;

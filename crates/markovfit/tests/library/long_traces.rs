@@ -1,0 +1,130 @@
+//! Scores and paths of traces that are cut into chunks, or read by the kernels for few states,
+//! against the plain recursions in logarithms.
+
+use markovfit::{Kind, Matrix, Model, Observation, Traces};
+
+use crate::kit::*;
+
+fn log_sum(logs: &[f64]) -> f64 {
+    let top = largest(logs);
+    if top.is_finite() {
+        top + logs.iter().map(|log| (log - top).exp()).sum::<f64>().ln()
+    } else {
+        top
+    }
+}
+
+fn largest(logs: &[f64]) -> f64 {
+    logs.iter().copied().fold(f64::NEG_INFINITY, f64::max)
+}
+
+fn check(model: &Model, traces: &Traces, context: &str) {
+    let logs = |matrix: &Matrix| {
+        Vec::from_iter(dense(matrix).iter().map(|row| Vec::from_iter(row.iter().map(|p| p.ln()))))
+    };
+    let (steps, shown, states) =
+        (logs(model.transitions()), logs(&model.emissions()), 0..model.states());
+    let (scores, paths) = (
+        markovfit::score(model, traces, compute(Default::default(), 2)).unwrap(),
+        markovfit::decode(model, traces, compute(Default::default(), 2)).unwrap(),
+    );
+    assert_eq!(paths, markovfit::decode(model, traces, compute(Default::default(), 1)).unwrap());
+    for entry in 0..traces.len() {
+        let labels = Vec::from_iter(
+            traces
+                .sequence(entry)
+                .map(|name| model.labels().iter().position(|own| own == name).unwrap()),
+        );
+        let forward = |join: fn(&[f64]) -> f64| {
+            let first = Vec::from_iter(
+                states.clone().map(|j| model.initial()[j].ln() + shown[j][labels[0]]),
+            );
+            join(&labels[1..].iter().fold(first, |before, &label| {
+                let into = |j: usize| {
+                    join(&Vec::from_iter(states.clone().map(|i| before[i] + steps[i][j])))
+                };
+                states.clone().map(|j| into(j) + shown[j][label]).collect()
+            }))
+        };
+        let (best, path) = (
+            forward(largest),
+            Vec::from_iter(paths[entry].states.iter().map(|&state| state as usize)),
+        );
+        assert_logs_close(
+            &[scores[entry], paths[entry].log_probability],
+            &[forward(log_sum), best],
+            context,
+        );
+        assert_eq!(path.len(), if best.is_finite() { labels.len() } else { 0 }, "{context}");
+        if let Some(&first) = path.first() {
+            let moves: f64 = path.windows(2).map(|pair| steps[pair[0]][pair[1]]).sum();
+            let seen: f64 =
+                path.iter().zip(&labels).map(|(&state, &label)| shown[state][label]).sum();
+            assert_logs_close(&[model.initial()[first].ln() + moves + seen], &[best], context);
+        }
+    }
+}
+
+#[test]
+fn random_models_of_every_width() {
+    for (seed, states) in (0..).zip([1, 2, 3, 4, 5, 8, 9, 33]) {
+        for (kind, density) in [(Kind::Hmm, 1.0), (Kind::Hmm, 0.3), (Kind::Chain, 0.7)] {
+            let model = random_model(&mut rng(seed), kind, states, 3, density);
+            let context = format!("{states} states, {kind}, {density}");
+            check(&model, &ragged(&model, &[9000, 1, 2, 17, 700, 16, 33], seed), &context);
+            // Another model's traces are often impossible.
+            let other = random_model(&mut rng(seed + 50), Kind::Hmm, 3, 3, 1.0);
+            check(&model, &ragged(&other, &[3000, 1, 3, 40], seed), &context);
+        }
+    }
+}
+
+#[test]
+fn models_that_forget_slowly_or_never() {
+    for states in [2, 3, 6] {
+        let emissions = Observation::Emissions(Matrix::from_fn(states, states, |i, j| {
+            (1.0 + 0.3 * f64::from(i == j)) / (states as f64 + 0.3)
+        }));
+        let sticky = |leave: f64| {
+            Matrix::from_fn(states, states, |i, j| {
+                leave / states as f64 + if i == j { 1.0 - leave } else { 0.0 }
+            })
+        };
+        let onward = Matrix::from_fn(states, states, |i, j| match j.wrapping_sub(i) {
+            0 if i + 1 == states => 1.0,
+            0 => 0.9995,
+            1 => 0.0005,
+            _ => 0.0,
+        });
+        for steps in [sticky(0.1), sticky(0.002), sticky(1e-30), onward] {
+            let model = Model::new(
+                vec![1.0 / states as f64; states],
+                steps,
+                label_names(states),
+                emissions.clone(),
+            )
+            .unwrap();
+            check(&model, &ragged(&model, &[30_000, 5000], 1), &format!("{model:?}"));
+        }
+    }
+}
+
+#[test]
+fn simulation_does_not_depend_on_the_threads() {
+    let model = random_model(&mut rng(1), Kind::Hmm, 5, 4, 0.7);
+    let program = crate::programs::program(
+        "dtmc module m x:[0..9]; [] true -> 0.001:(x'=mod(x+1,10)) + 0.999:true; endmodule label \"low\" = x<3; label \"odd\" = mod(x,2)=1;",
+    );
+    let [one, four] = [1, 4].map(|threads| {
+        let simulation = markovfit::Simulation {
+            threads: std::num::NonZeroUsize::new(threads),
+            ..markovfit::Simulation::new(300, 2000, 5)
+        };
+        [
+            markovfit::simulate(&model, &simulation),
+            markovfit::simulate_program(&program, &simulation),
+        ]
+        .map(|traces| traces.unwrap().columns().clone())
+    });
+    assert!(one == four && one[1].labels.rows.len() == 600_000);
+}
