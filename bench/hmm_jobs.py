@@ -29,7 +29,7 @@ PLOT = TARGET / "speed.svg"
 class Workload:
     model: Hmm
     shape: str
-    # The peers that need equal lengths get the block, which has as many observations.
+    # For ragged traces, Numba gets as many observations in equal lengths.
     block: Array
     traces: Any
 
@@ -84,7 +84,7 @@ def workloads(rng: np.random.Generator) -> Iterator[Workload]:
 
 
 def our_calls(model: mf.Model, traces: Any, updates: int) -> Calls:
-    limits = {"method": "em", "epsilon": 0, "iterations": updates, "progress": False}
+    limits: dict[str, Any] = {"method": "em", "epsilon": 0, "iterations": updates, "progress": False}
     return {
         "update": partial(mf.learn, traces, model, threads=1, **limits),
         "score": partial(model.score, traces, threads=1),
@@ -96,10 +96,13 @@ def peers(workload: Workload) -> dict[str, tuple[Calls, Any]]:
     """Each peer's calls, with the traces that they work on."""
     model, block = workload.model, workload.block
     found = {"Numba": (numba_calls(model, block), block)}
-    if len(block) > 1:
+    # NumPy's batches and dynamax's need equal lengths.
+    is_batch = len(block) > 1 and workload.shape != "ragged"
+    if is_batch:
         found["NumPy"] = numpy_calls(model, block), block
     if len(model.initial) <= MOST_FOR_LIBRARIES:
         found["hmmlearn"] = hmmlearn_calls(model, list(workload.traces)), workload.traces
+    if len(model.initial) <= MOST_FOR_LIBRARIES and workload.shape != "ragged":
         found["dynamax"] = dynamax_calls(model, block), block
     return found
 

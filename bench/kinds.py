@@ -4,6 +4,7 @@ import csv
 import json
 import subprocess
 import sys
+from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -79,7 +80,7 @@ def updates(setting: Setting) -> None:
             require_equal(ours["history"][:1], [log_likelihood])
         model = mf.load(start)
         drawn = mf.read_traces(traces, kind=kind)
-        jobs = [
+        jobs: list[Callable[[], object]] = [
             partial(model.score, drawn, threads=1),
             partial(model.simulate, 500, 20, threads=1),
             partial(model.decode, drawn, threads=1),

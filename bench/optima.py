@@ -67,8 +67,8 @@ def search(setting: Setting) -> None:
         begun = time.perf_counter()
         best = max(hmmlearn_fit(problem, seed) for seed in range(RESTARTS))
         theirs = time.perf_counter() - begun
-        given = {"kind": problem.kind, "states": problem.states, "threads": 1, "progress": False}
-        ours, fit = timed(partial(mf.learn, problem.traces, **given), 3)
+        learn = partial(mf.learn, kind=problem.kind, states=problem.states, progress=False)
+        ours, fit = timed(partial(learn, problem.traces, threads=1), 3)
         rows.append((theirs / ours, fit.log_likelihood - best))
         table.row(problem.name, problem.states, ours, theirs, *rows[-1])
     ratios, gains = np.array(rows).T

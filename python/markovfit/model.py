@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from itertools import accumulate, pairwise
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
@@ -172,7 +173,10 @@ class Model:
     ) -> tuple[list[Integers], Floats]:
         """The paths that `decode` gives, and the log-probability of each together with its
         trace."""
-        return self._infer("decode", traces, options)
+        states, lengths, logs = self._infer("decode", traces, options)
+        if lengths.count(lengths[0]) == len(lengths):
+            return list(states.reshape(len(lengths), lengths[0])), logs
+        return [states[a:b] for a, b in pairwise(accumulate(lengths, initial=0))], logs
 
     def smooth(self, traces: TracesLike, **options: Unpack[Computing]) -> list[Floats]:
         """For each trace, steps by states: the probability of the state, given the whole trace."""

@@ -70,6 +70,7 @@ impl Table {
             clock_unit: self.clock_unit,
             class: self.class.clone(),
             skip_empty: self.skip_empty,
+            drop_unused_times: true,
             ..Default::default()
         };
         format::read_traces(path, &model.into_iter().fold(options, TableOptions::for_model))

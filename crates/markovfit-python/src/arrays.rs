@@ -68,3 +68,10 @@ pub fn entries<'py>(
         matrix.entries().map(|(i, j, _)| (i as i64, i64::from(j))).unzip();
     (rows.into_pyarray(py), columns.into_pyarray(py), PyArray1::from_slice(py, matrix.values()))
 }
+
+/// An empty vector that will be filled with this many values.
+pub fn with_room<T>(length: usize) -> Vec<T> {
+    let values = Vec::with_capacity(length);
+    markovfit::prefer_huge_pages(values.as_ptr(), length);
+    values
+}

@@ -9,7 +9,7 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use crate::arrays::{Vector, table};
+use crate::arrays::{Vector, table, with_room};
 use crate::errors::Result;
 use crate::model::Model;
 use crate::options::Keywords;
@@ -47,12 +47,14 @@ pub fn infer<'py>(
     Ok(match task {
         "decode" => {
             let paths = run_sized(py, cost, move || markovfit::decode(&model, &own, compute))?;
-            let array = |path: &markovfit::Path| {
-                PyArray1::from_iter(py, path.states.iter().map(|&state| i64::from(state)))
-            };
+            let lengths = Vec::from_iter(traces.each_trace(&paths).map(|path| path.states.len()));
+            let mut states = with_room(lengths.iter().sum());
+            traces
+                .each_trace(&paths)
+                .for_each(|path| states.extend(path.states.iter().map(|&state| i64::from(state))));
             let logs =
                 PyArray1::from_iter(py, traces.each_trace(&paths).map(|path| path.log_probability));
-            (Vec::from_iter(traces.each_trace(&paths).map(array)), logs).into_bound_py_any(py)?
+            (states.into_pyarray(py), lengths, logs).into_bound_py_any(py)?
         }
         "predict" => {
             let shared = model.clone();

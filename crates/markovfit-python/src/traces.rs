@@ -10,6 +10,7 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyString};
 
+use crate::arrays::with_room;
 use crate::arrays::{Vector, table};
 use crate::errors::{Result, wrong};
 use crate::model::Model;
@@ -101,25 +102,27 @@ fn label(value: &Bound<PyAny>) -> Result<Option<String>> {
 
 /// Whole numbers as labels, which are numbered in ascending order.
 fn whole_labels(values: &[i64]) -> Categories {
-    let (least, most) = values
-        .iter()
-        .fold((i64::MAX, i64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
-    let (mut distinct, rows);
+    // Joining the bits bounds small numbers, and is much faster than comparing.
+    let (least, most) = match values.iter().fold(0, |bits, value| bits | value) {
+        bits @ 0..1024 => (0, bits),
+        _ => values
+            .iter()
+            .fold((i64::MAX, i64::MIN), |(low, high), &value| (low.min(value), high.max(value))),
+    };
+    let (mut distinct, mut rows) = (Vec::new(), with_room(values.len()));
     if most.abs_diff(least) <= 1024 + values.len() as u64 {
         let mut numbers = vec![MISSING; most.abs_diff(least) as usize + 1];
         values.iter().for_each(|value| numbers[(value - least) as usize] = 0);
-        distinct = Vec::new();
         for (offset, number) in numbers.iter_mut().enumerate().filter(|own| *own.1 == 0) {
             *number = distinct.len() as u32;
             distinct.push(least + offset as i64);
         }
-        rows = values.iter().map(|value| numbers[(value - least) as usize]).collect();
+        rows.extend(values.iter().map(|value| numbers[(value - least) as usize]));
     } else {
         distinct = values.to_vec();
         distinct.sort_unstable();
         distinct.dedup();
-        rows =
-            values.iter().map(|value| distinct.partition_point(|own| own < value) as u32).collect();
+        rows.extend(values.iter().map(|value| distinct.partition_point(|own| own < value) as u32));
     }
     Categories { numbering: distinct.iter().map(i64::to_string).collect(), rows }
 }
@@ -203,8 +206,11 @@ impl Traces {
         columns.labels = labels.map(categories).transpose()?.unwrap_or_default();
         if let Some(values) = values {
             let array = values.as_array();
-            columns.values =
-                array.as_slice().map_or_else(|| array.iter().copied().collect(), <[f64]>::to_vec);
+            columns.values = with_room(array.len());
+            match array.as_slice() {
+                Some(values) => columns.values.extend_from_slice(values),
+                None => columns.values.extend(array),
+            }
             columns.observed = (1..=array.ncols()).map(|k| (format!("x{k}"), Type::Real)).collect();
         }
         if let Some(more) = more {

@@ -54,7 +54,7 @@ pub use loaded::Loaded;
 pub use markovfit_check as check;
 pub use markovfit_prism as prism;
 pub use matrix::{Matrix, Row};
-pub use memory::require_memory;
+pub use memory::{prefer_huge_pages, require_memory};
 pub use model::{Annotations, Dynamics, Kind, Model, Observation};
 pub use names::Named;
 pub use observed::{Checked, Observed, share_interval};

@@ -1,4 +1,4 @@
-//! Refusing work that the memory cannot hold, before it begins.
+//! What the system is asked about memory: whether a job will fit, and for huge pages.
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -54,4 +54,26 @@ pub fn require_memory(bytes: f64, job: impl FnOnce() -> String) -> Result<()> {
     }
     let (job, bytes, free) = (job(), size(bytes), size(free));
     Err(Error::TooLarge(format!("{job} would need about {bytes} of memory, and {free} are free")))
+}
+
+/// Asks for huge pages behind a large block that is about to be filled, as NumPy does. Faults on
+/// small pages would take up to half the time of a single pass over the traces.
+pub fn prefer_huge_pages<T>(start: *const T, capacity: usize) {
+    const HUGE_PAGE: usize = 1 << 21;
+    let (first, end) =
+        (start.addr().next_multiple_of(HUGE_PAGE), start.addr() + capacity * size_of::<T>());
+    #[cfg(target_os = "linux")]
+    if end >= first + HUGE_PAGE {
+        use rustix::mm::{Advice, madvise};
+        // SAFETY: this advice changes no memory's content, and fails for an address that is not mapped.
+        let _ = unsafe {
+            madvise(
+                start.with_addr(first).cast_mut().cast(),
+                (end - first) / HUGE_PAGE * HUGE_PAGE,
+                Advice::LinuxHugepage,
+            )
+        };
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (first, end);
 }

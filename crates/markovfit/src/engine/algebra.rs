@@ -20,6 +20,10 @@ pub(super) const GUARD: f64 = 1e-290;
 /// The largest share of the posterior that the guard may carry.
 pub(super) const NEGLIGIBLE: f64 = 1e-150;
 
+/// See [`Algebra::is_clear_of_guard`].
+pub(super) const GAP: (f64, f64) = (1e-200, 1e-100);
+pub(super) const LEAST_TOTAL: f64 = 1e-50;
+
 /// Operations on the vectors of a forest's nodes, a level at a time.
 ///
 /// Each vector is scaled to sum to 1. A node's *adjoint* is the derivative of the log-likelihood
@@ -68,6 +72,11 @@ pub(super) trait Algebra: Sync {
     /// The guard's share of the posterior if no adjoint entry exceeded 1.
     fn unit_guard_share(&self, _store: &Self::Store) -> f64 {
         f64::INFINITY
+    }
+    /// Whether no entry lies in [`GAP`], and no step scaled by less than [`LEAST_TOTAL`]. Then what is
+    /// below the gap has never had a visible share of what is above it, where the guard is not felt.
+    fn is_clear_of_guard(&self, _forest: &Forest, _store: &Self::Store) -> bool {
+        false
     }
     /// The logarithm of the dot product of two vectors over the states that `symbol` allows.
     fn log_overlap(

@@ -34,6 +34,11 @@ pub(super) struct Counts<Fast, Exact> {
     pub exact: Option<Exact>,
 }
 
+/// A path through the guard adds its share to at most one count per step.
+pub(super) fn noise(guard_share: f64, plan: &Plan) -> f64 {
+    4.0 * guard_share * plan.pieces.longest() as f64 + GUARD
+}
+
 /// Each piece's log-probability, and the counts if they were asked for.
 pub(super) type Expectation<Fast, Exact> = (Vec<f64>, Option<Counts<Fast, Exact>>);
 
@@ -96,8 +101,7 @@ impl<'a, F: Algebra> Lane<'a, F> {
             record(&outcome.logs);
             exact_counts = outcome.counts;
         }
-        // A path through the guard adds its share to at most one count per step.
-        let noise = 4.0 * fast.guard_share * self.plan.pieces.longest() as f64 + GUARD;
+        let noise = noise(fast.guard_share, self.plan);
         let counts = self.counting.then(|| Counts {
             fast: fast.counts.unwrap_or_else(|| self.algebra.no_counts()),
             noise,

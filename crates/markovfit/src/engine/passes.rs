@@ -2,8 +2,8 @@
 
 use markovfit_dd::Full;
 
-use super::algebra::Algebra;
-use super::plan::{Forest, Job, Source};
+use super::algebra::{Algebra, LEAST_TOTAL};
+use super::plan::{Forest, Job, Join, Source};
 
 /// The nodes whose transitions are counted by one matrix product.
 const WINDOW: usize = 96;
@@ -62,6 +62,22 @@ pub(super) fn run_job<A: Algebra>(
     if counts.is_none() && forward_suffices(algebra) {
         let share = algebra.unit_guard_share(heads) + algebra.unit_guard_share(tails);
         return Ok(share / algebra.least_transition());
+    }
+    // Chunks need the backward pass anyway, to confirm their boundaries.
+    if counts.is_none() && boundaries.before.is_empty() {
+        let overlaps = |join: &Join| {
+            let (head, tail) = (join.head as usize, join.tail as usize);
+            job.tails.level(0).contains(&tail)
+                || algebra
+                    .log_overlap((heads, head), (tails, tail), job.heads.symbols[head])
+                    .is_ok_and(|log| log >= LEAST_TOTAL.ln())
+        };
+        if algebra.is_clear_of_guard(&job.heads, heads)
+            && algebra.is_clear_of_guard(&job.tails, tails)
+            && job.joins.iter().all(overlaps)
+        {
+            return Ok(0.0);
+        }
     }
     let seeds = job.joins.iter().map(|join| (join.head, join.tail, join.count));
     let mut share = backward(algebra, &job.heads, heads, tails, seeds, counts.as_deref_mut())?;

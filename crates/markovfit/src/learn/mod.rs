@@ -30,7 +30,7 @@ crate::names::named_enum! {
     /// A way to learn.
     #[derive(Default)]
     pub enum Method {
-        /// `Accelerated` where that saves time. `Em` if epsilon is 0, which asks for a fixed number of updates.
+        /// Accelerated where that saves time, and textbook if epsilon is 0.
         #[default]
         Auto = "auto",
         /// Textbook Baum-Welch, update for update.

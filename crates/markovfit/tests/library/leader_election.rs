@@ -23,8 +23,11 @@ fn every_engine_repeats_every_recorded_history() {
                 let traces = read_traces(&folder.join(format!("{name}.{length}.txt"))).unwrap();
                 let expected: Vec<f64> = serde_json::from_value(run[init].clone()).unwrap();
                 for engine in ENGINES {
-                    let options =
-                        LearnOptions { compute: compute(engine, 1), ..Default::default() };
+                    let options = LearnOptions {
+                        compute: compute(engine, 1),
+                        method: markovfit::Method::Em,
+                        ..Default::default()
+                    };
                     let fit = markovfit::learn(&traces, &start, &options, &mut ()).unwrap();
                     let history =
                         Vec::from_iter(fit.history.iter().map(|update| update.log_likelihood));

@@ -1,4 +1,4 @@
-//! Scores and paths of traces that are cut into chunks, or read by the kernels for few states,
+//! Traces that are cut into chunks, or read by the kernels for few states or for sparse models,
 //! against the plain recursions in logarithms.
 
 use markovfit::{Kind, Matrix, Model, Observation, Traces};
@@ -127,4 +127,22 @@ fn simulation_does_not_depend_on_the_threads() {
         .map(|traces| traces.unwrap().columns().clone())
     });
     assert!(one == four && one[1].labels.rows.len() == 600_000);
+}
+
+#[test]
+fn updates_in_one_register_or_in_lanes_equal_those_in_logarithms() {
+    let lengths = Vec::from_iter((1..=45).chain([300]));
+    for (seed, (states, density)) in
+        (0..).zip([(2, 1.0), (3, 0.4), (4, 1.0), (5, 0.3), (8, 0.2), (70, 0.04)])
+    {
+        let model = random_model(&mut rng(seed), Kind::Hmm, states, 3, density);
+        let (traces, context) = (ragged(&model, &lengths, seed), format!("{states} states"));
+        crate::oracles::check(
+            crate::oracles::in_logarithms,
+            &model,
+            &traces,
+            [compute(Default::default(), 2)],
+            &context,
+        );
+    }
 }

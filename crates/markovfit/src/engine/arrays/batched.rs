@@ -8,7 +8,7 @@ use super::blocks::{self, Buffer, zeros};
 use super::kernels::{Input, LINE, Output, padded};
 use super::weighing::{self, Reversal, Weights};
 use super::{Counts, Parameters};
-use crate::engine::algebra::{Algebra, GUARD, Tolerance};
+use crate::engine::algebra::{Algebra, GUARD, LEAST_TOTAL, Tolerance};
 use crate::engine::layout::Link;
 use crate::engine::plan::{Direction, Forest, Source};
 
@@ -247,6 +247,16 @@ impl Algebra for Parameters {
             .iter()
             .fold(1.0, |least, &total| if total < least { total } else { least });
         GUARD / least * (store.totals.len() * self.layout.widest()) as f64
+    }
+
+    fn is_clear_of_guard(&self, forest: &Forest, store: &Store) -> bool {
+        let mut is_clear = store.totals.iter().all(|&total| total >= LEAST_TOTAL);
+        self.class_runs(forest, 0..forest.len(), |run| {
+            let rows = Input::new(&store.vectors, &store.numbers[run.clone()], 0, self.stride());
+            is_clear = is_clear
+                && weighing::avoids_gap(rows, padded(self.size_of(forest.symbols[run.start])));
+        });
+        is_clear
     }
 
     fn log_overlap(

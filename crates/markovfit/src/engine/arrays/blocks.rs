@@ -7,6 +7,7 @@ use aligned_vec::{AVec, ConstAlign};
 use rustc_hash::FxHashMap;
 
 use super::kernels::{self, Input, LINE, Output, PANEL, Panel, padded};
+use super::sparse::Pattern;
 use super::weighing;
 use crate::Matrix;
 use crate::engine::layout::{Layout, Link};
@@ -23,6 +24,7 @@ pub(in crate::engine) type Buffer = AVec<f64, ConstAlign<64>>;
 
 pub(in crate::engine) fn zeros(length: usize) -> Buffer {
     let mut buffer = Buffer::with_capacity(0, length);
+    crate::prefer_huge_pages(buffer.as_ptr(), length);
     buffer.resize(length, 0.0);
     buffer
 }
@@ -240,8 +242,12 @@ impl Blocks {
             clear(out, if transposed { rows } else { columns });
         }
         match cells {
-            Some(cells) if transposed => add_sparse::<1, 0>(cells, values, [columns, rows], x, out),
-            Some(cells) => add_sparse::<0, 1>(cells, values, [rows, columns], x, out),
+            Some(cells) if transposed => {
+                Pattern { cells, sizes: [rows, columns] }.add_products::<1, 0>(values, x, out)
+            }
+            Some(cells) => {
+                Pattern { cells, sizes: [rows, columns] }.add_products::<0, 1>(values, x, out)
+            }
             None => panels(rows, columns).for_each(|(left, place, width)| {
                 kernels::add_transposed(
                     x.skip(left),
@@ -273,12 +279,7 @@ impl Blocks {
                 );
             });
         };
-        for k in 0..left.len() {
-            let (left, right) = (left.row(k, block.rows), right.row(k, block.columns));
-            for (sum, &[i, j]) in sums.iter_mut().zip(cells) {
-                *sum += left[i as usize] * right[j as usize];
-            }
-        }
+        Pattern { cells, sizes: [block.rows, block.columns] }.add_outer(left, right, sums);
     }
 
     /// Makes each row its counts over their total. A row without counts stays as it is.
@@ -376,21 +377,4 @@ impl Blocks {
 #[inline]
 pub(super) fn clear(out: &mut Output, size: usize) {
     (0..out.len()).for_each(|k| out.row(k, padded(size)).fill(0.0));
-}
-
-/// Adds products with a sparse block whose cells give the input's index at `FROM`.
-#[inline]
-fn add_sparse<const FROM: usize, const TO: usize>(
-    cells: &[[u32; 2]],
-    values: &[f64],
-    [inputs, outputs]: [usize; 2],
-    x: Input,
-    out: &mut Output,
-) {
-    for k in 0..x.len() {
-        let (x, out) = (x.row(k, inputs), out.row(k, outputs));
-        for (cell, value) in cells.iter().zip(values) {
-            out[cell[TO] as usize] += x[cell[FROM] as usize] * value;
-        }
-    }
 }

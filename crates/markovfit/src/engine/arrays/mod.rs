@@ -6,6 +6,7 @@ mod blocks;
 mod hybrid;
 mod kernels;
 mod plain;
+mod sparse;
 mod trellis;
 mod weighing;
 
@@ -20,14 +21,14 @@ pub(super) use kernels::padded;
 use markovfit_dd::Full;
 use plain::PlainVectors;
 
-use super::expectation::{Lane, Stop};
+use super::expectation::{self, Expectation, Lane, Stop};
 use super::layout::Layout;
 use super::passes::Stores;
 use super::per_node::PerNode;
 use super::plan::Plan;
 use super::sensors::{Evidence, Sensors};
 use super::wide::Wide;
-use super::{Backend, NodeCounts, viterbi};
+use super::{Backend, NodeCounts, narrow, viterbi};
 use crate::traces::Encoded;
 use crate::workers::{Pool, Workers};
 use crate::{Matrix, Model, Observation, Path, Result};
@@ -92,6 +93,18 @@ impl Parameters {
         self.spare_counts.give(part);
     }
 
+    /// The E-step by the passes for few states, where they apply.
+    fn narrow_counts(&self, plan: &Plan, workers: &Workers) -> Option<Expectation<Counts, Counts>> {
+        let block = self.blocks.list.first().filter(|_| self.diagrams.is_none())?;
+        let transitions = || self.blocks.to_matrix(&self.blocks.values, &self.layout).dense_rows();
+        let found = narrow::expect(&self.initial, transitions, &self.sensors, plan, workers)?;
+        let mut counts = Counts { initial: found.initial, ..self.zero_counts() };
+        self.blocks.for_each_slot(block, |i, j, slot| counts.transitions[slot] = found.pairs[i][j]);
+        counts.evidence.visits.copy_from_slice(&found.visits);
+        let noise = expectation::noise(found.guard_share, plan);
+        Some((found.logs, Some(expectation::Counts { fast: counts, noise, exact: None })))
+    }
+
     fn maximise(&mut self, counts: Counts) -> Result<(), Full> {
         let traces: f64 = counts.initial.iter().sum();
         self.initial.iter_mut().zip(&counts.initial).for_each(|(p, count)| *p = count / traces);
@@ -144,7 +157,10 @@ impl Backend for Arrays {
         let parameters = &self.parameters;
         let lane = Lane { algebra: parameters, stores: &self.stores, plan, workers, counting };
         let (logs, counts) =
-            lane.run(|| Ok(PerNode(PlainVectors::<Wide>(parameters, PhantomData))))?;
+            match counting.then(|| parameters.narrow_counts(plan, workers)).flatten() {
+                Some(found) => found,
+                None => lane.run(|| Ok(PerNode(PlainVectors::<Wide>(parameters, PhantomData))))?,
+            };
         self.counts = counts.map(|parts| {
             let (mut counts, noise) = (parts.fast, parts.noise);
             weighing::finish_counts(&mut counts.transitions, &parameters.blocks.values, noise);

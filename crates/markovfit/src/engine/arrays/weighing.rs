@@ -2,8 +2,8 @@
 
 use pulp::Simd;
 
-use super::kernels::{LINE, Panel};
-use crate::engine::algebra::GUARD;
+use super::kernels::{Input, LINE, Panel};
+use crate::engine::algebra::{GAP, GUARD};
 
 /// The weights of a run of vectors over one class.
 #[derive(Clone, Copy)]
@@ -113,6 +113,23 @@ fn unweigh_rows<S: Simd>(simd: S, weights: Weights, run: Reversal, width: usize)
         }
     }
     simd.reduce_sum_f64s(share) * GUARD
+}
+
+/// Whether no entry of the rows lies within [`GAP`].
+#[pulp::with_simd(avoids_gap = pulp::Arch::new())]
+#[inline(always)]
+pub(super) fn avoids_gap_with<'a, S: Simd>(simd: S, rows: Input<'a>, width: usize) -> bool {
+    let (low, one) = (simd.splat_f64s(GAP.0), simd.splat_f64s(1.0));
+    let mut least = one;
+    for k in 0..rows.len() {
+        for &values in S::as_simd_f64s(rows.row(k, width)).0 {
+            least = simd.min_f64s(
+                least,
+                simd.select_f64s(simd.greater_than_f64s(values, low), values, one),
+            );
+        }
+    }
+    simd.reduce_min_f64s(least) >= GAP.1
 }
 
 /// The dot product of two padded vectors.

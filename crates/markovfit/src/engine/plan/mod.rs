@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 pub(super) use forest::{Direction, Forest, Path, Source};
-pub(super) use pieces::Pieces;
+pub(super) use pieces::{Piece, Pieces};
 
 use super::layout::Layout;
 use crate::traces::Encoded;
@@ -179,6 +179,11 @@ impl<'a> Plan<'a> {
             run_ups: Default::default(),
             shard_nodes,
         }
+    }
+
+    /// The steps that are left after sharing.
+    pub fn nodes(&self) -> usize {
+        self.jobs.iter().chain(&self.chunk_jobs).map(Job::nodes).sum()
     }
 
     /// Splits jobs into runs that each add up their own counts. Adding the runs in order makes

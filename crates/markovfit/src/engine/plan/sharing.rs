@@ -159,7 +159,7 @@ mod tests {
             model.transitions().entry_count(),
             &crate::workers::Workers::new(None),
         );
-        plan.jobs.iter().chain(&plan.chunk_jobs).map(|job| job.nodes()).sum()
+        plan.nodes()
     }
 
     fn words(count: usize, length: usize, seed: u64) -> Vec<Vec<String>> {

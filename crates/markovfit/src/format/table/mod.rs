@@ -55,6 +55,8 @@ pub struct TableOptions {
     pub class: Option<String>,
     /// Whether traces without a step are left out, rather than refused.
     pub skip_empty: bool,
+    /// Whether times go once they have ordered the rows, if `kind` has no other use for them.
+    pub drop_unused_times: bool,
 }
 
 impl TableOptions {

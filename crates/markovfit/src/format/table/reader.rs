@@ -266,8 +266,9 @@ impl TableReader {
             builder.end_trace_at(end, 1, *last > 0, line as usize);
             first = end;
         }
-        if matches!(options.kind, Some(Kind::Chain | Kind::Hmm | Kind::Mdp)) {
-            // They have put the rows in order, which is all that such a model takes from them.
+        if options.drop_unused_times
+            && matches!(options.kind, Some(Kind::Chain | Kind::Hmm | Kind::Mdp))
+        {
             builder.columns.times = Vec::new();
         }
         (builder.origin.names, builder.origin.columns) = (grouping.names, roles.taken());

@@ -1,0 +1,200 @@
+//! Passes for an HMM of labels with up to eight states.
+//!
+//! A step of such a model costs less than its place in a batch would. So a vector stays in one
+//! register, and the traces are read as they are. Each pass declines where it cannot be exact.
+
+mod counts;
+mod paths;
+mod scores;
+
+pub(super) use counts::expect;
+use pulp::Simd;
+
+use crate::traces::Encoded;
+use crate::workers::Workers;
+use crate::{Model, Observation, Path};
+
+const STEPS_PER_TASK: usize = 1 << 17;
+/// A longer trace is worth the threads that a plan would share it among.
+const LONGEST: usize = 1 << 24;
+
+/// Calls `$pass::<N>($args)` with the least width `N` that holds the states, or gives `None`.
+macro_rules! with_width {
+    ($states:expr, $($pass:ident)::+($($args:expr),*)) => {
+        match $states {
+            ..=2 => $($pass)::+::<2>($($args),*),
+            3 => $($pass)::+::<3>($($args),*),
+            4 => $($pass)::+::<4>($($args),*),
+            5..=6 => $($pass)::+::<6>($($args),*),
+            7..=8 => $($pass)::+::<8>($($args),*),
+            _ => None,
+        }
+    };
+}
+use with_width;
+
+fn is_suited(model: &Model, traces: &Encoded) -> bool {
+    let rows = traces.traces.columns().rows();
+    let is_plain =
+        !traces.alphabet.has_extras && matches!(model.observation(), Observation::Emissions(_));
+    is_plain && rows >= 4 * model.states() * model.labels().len() && rows / traces.len() <= LONGEST
+}
+
+/// Each entry's log-probability, if the model and the traces are of this sort.
+pub(crate) fn score(model: &Model, traces: &Encoded, workers: &Workers) -> Option<Vec<f64>> {
+    is_suited(model, traces)
+        .then(|| with_width!(model.states(), scores::score(model, traces, workers)))?
+}
+
+/// Each entry's likeliest path, if the model and the traces are of this sort.
+pub(crate) fn decode(model: &Model, traces: &Encoded, workers: &Workers) -> Option<Vec<Path>> {
+    is_suited(model, traces)
+        .then(|| with_width!(model.states(), paths::decode(model, traces, workers)))?
+}
+
+/// The results of `work` on the labels of all entries, some at a time.
+fn in_tasks<T: Send>(
+    traces: &Encoded,
+    workers: &Workers,
+    work: impl Fn(&[&[u32]]) -> Vec<T> + Sync,
+) -> Vec<T> {
+    let size = (STEPS_PER_TASK * traces.len()).div_ceil(traces.traces.columns().rows());
+    let tasks = Vec::from_iter(
+        (0..traces.len()).step_by(size).map(|first| first..traces.len().min(first + size)),
+    );
+    let parts = workers.map(&tasks, |entries| {
+        work(&Vec::from_iter(entries.clone().map(|entry| traces.symbols(entry))))
+    });
+    parts.into_iter().flatten().collect()
+}
+
+/// A number for each state, and padding. Only the registers that hold the first `N` are worked on.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Line<const N: usize>([f64; 8]);
+
+type Square<const N: usize> = [Line<N>; N];
+
+impl<const N: usize> Line<N> {
+    const ZERO: Self = Self([0.0; 8]);
+
+    fn from_fn(entry: impl FnMut(usize) -> f64) -> Self {
+        Self(std::array::from_fn(entry))
+    }
+
+    #[inline(always)]
+    fn part<S: Simd>(&self, k: usize) -> S::f64s {
+        S::as_simd_f64s(&self.0).0[k]
+    }
+
+    #[inline(always)]
+    fn from_parts<S: Simd>(mut part: impl FnMut(usize) -> S::f64s) -> Self {
+        let mut line = Self::ZERO;
+        for (k, own) in
+            S::as_mut_simd_f64s(&mut line.0).0[..N.div_ceil(S::F64_LANES)].iter_mut().enumerate()
+        {
+            *own = part(k);
+        }
+        line
+    }
+
+    #[inline(always)]
+    fn times<S: Simd>(self, simd: S, other: Self) -> Self {
+        Self::from_parts::<S>(
+            #[inline(always)]
+            |k| simd.mul_f64s(self.part::<S>(k), other.part::<S>(k)),
+        )
+    }
+
+    #[inline(always)]
+    fn scaled<S: Simd>(self, simd: S, factor: f64) -> Self {
+        self.times(simd, Self([factor; 8]))
+    }
+
+    #[inline(always)]
+    fn shifted<S: Simd>(self, simd: S, term: f64) -> Self {
+        Self::from_parts::<S>(
+            #[inline(always)]
+            |k| simd.add_f64s(self.part::<S>(k), simd.splat_f64s(term)),
+        )
+    }
+
+    #[inline(always)]
+    fn plus_multiple<S: Simd>(self, simd: S, factor: f64, other: Self) -> Self {
+        Self::from_parts::<S>(
+            #[inline(always)]
+            |k| simd.mul_add_e_f64s(simd.splat_f64s(factor), other.part::<S>(k), self.part::<S>(k)),
+        )
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f64 {
+        // In halves, so that few additions wait for each other.
+        let (mut sums, mut width) = (self.0, N.next_power_of_two());
+        while width > 1 {
+            width /= 2;
+            (0..width).for_each(|k| sums[k] += sums[k + width]);
+        }
+        sums[0]
+    }
+
+    /// This vector times the matrix.
+    #[inline(always)]
+    fn through<S: Simd>(self, simd: S, matrix: &Square<N>) -> Self {
+        let mut product = matrix[0].scaled(simd, self.0[0]);
+        for (&factor, &row) in self.0.iter().zip(matrix).skip(1) {
+            product = product.plus_multiple(simd, factor, row);
+        }
+        product
+    }
+
+    /// Takes out a power of two, so that the sum is about 1, and gives the exponent.
+    #[inline(always)]
+    fn rescale<S: Simd>(&mut self, simd: S) -> i64 {
+        let bits = self.sum().to_bits() >> 52;
+        *self = self.scaled(simd, f64::from_bits((2046 - bits) << 52));
+        bits as i64 - 1023
+    }
+
+    #[inline(always)]
+    fn log_total(self, exponent: i64) -> f64 {
+        self.sum().ln() + exponent as f64 * std::f64::consts::LN_2
+    }
+}
+
+/// By label, the initial vector and the transitions, each weighed by the label and padded.
+struct Steps<const N: usize> {
+    firsts: Vec<Line<N>>,
+    matrices: Vec<Square<N>>,
+}
+
+impl<const N: usize> Steps<N> {
+    /// `weights` has a row over the states for each label.
+    fn new<'w>(
+        initial: &[f64],
+        transitions: &[Vec<f64>],
+        weights: impl Iterator<Item = &'w [f64]> + Clone,
+        combine: impl Fn(f64, f64) -> f64,
+    ) -> Self {
+        let weighed = |row: &[f64], weights: &[f64]| {
+            Line::from_fn(|j| row.get(j).map_or(combine(0.0, 0.0), |&p| combine(p, weights[j])))
+        };
+        let matrix = |weights| {
+            std::array::from_fn(|i| weighed(transitions.get(i).map_or(&[], |row| row), weights))
+        };
+        Self {
+            firsts: weights.clone().map(|weights| weighed(initial, weights)).collect(),
+            matrices: weights.map(matrix).collect(),
+        }
+    }
+
+    fn of_model(model: &Model, combine: impl Fn(f64, f64) -> f64) -> Self {
+        let weights = model.emissions().transposed().dense_rows();
+        Self::new(
+            model.initial(),
+            &model.transitions().dense_rows(),
+            weights.iter().map(Vec::as_slice),
+            combine,
+        )
+    }
+}
