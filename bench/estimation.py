@@ -2,10 +2,12 @@
 
 import csv
 import re
+import subprocess
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from harness import Result, Setting, Table, fastest, markovfit, megabytes, require_equal
+from harness import COMMAND, Result, Setting, Table, fastest, markovfit, megabytes, require_equal, timed
 
 EPIDEMIC = "beta=0.122128,gamma=0.127283"
 LOCKDOWN = 0.472081
@@ -15,7 +17,7 @@ JUMPS = ("--sampling", "jumps")
 def run(setting: Setting) -> None:
     if not (templates := setting.public("templates")):
         return
-    columns = ("Job", "Engine", "Steps", "Seconds", "MB")
+    columns = ("Job", "Engine", "Steps", "Seconds", "MB", "Two threads", "auto / best")
     table = Table("Whole estimations, files included", *columns)
     epidemic(setting, templates / "sir.prism", table)
     school(setting, table)
@@ -25,11 +27,24 @@ def run(setting: Setting) -> None:
 
 
 def estimate(table: Table, job: str, *arguments: object) -> Result:
-    result = fastest("estimate", *arguments, by="wall_seconds")
-    table.row(
-        job, result["engine"], result["iterations"], result["wall_seconds"], megabytes(result)
+    result, serial = (
+        fastest("estimate", *arguments, "--threads", threads, by="wall_seconds") for threads in (2, 1)
     )
+    seconds = best = result["wall_seconds"]
+    for engine in ("explicit", "hybrid", "symbolic"):
+        best = min(best, seconds_within(seconds, *arguments, "--engine", engine))
+    cells = (seconds, megabytes(result), serial["wall_seconds"] / seconds, seconds / best)
+    table.row(job, result["engine"], result["iterations"], *cells)
     return result
+
+
+def seconds_within(limit: float, *arguments: object) -> float:
+    """The time of an estimation, or the limit if it fails or takes longer."""
+    call = [str(own) for own in (COMMAND, "estimate", *arguments, "--threads", 2)]
+    try:
+        return timed(partial(subprocess.run, call, timeout=limit, check=True, capture_output=True), 1)[0]
+    except subprocess.SubprocessError:
+        return limit
 
 
 def values(result: Result) -> list[float]:

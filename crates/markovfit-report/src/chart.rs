@@ -70,7 +70,11 @@ impl Chart<'_> {
             .margin(8)
             .margin_right(18)
             .x_label_area_size(36)
-            .y_label_area_size(if up.start.abs().max(up.end.abs()) < 1e3 { 46 } else { 72 })
+            .y_label_area_size(if up.start.abs().max(up.end.abs()) < 1e2 && y_digits <= 3 {
+                46
+            } else {
+                72
+            })
             .build_cartesian_2d(across, up)?;
         let x_text = |&x: &f64| {
             if self.is_logarithmic { rounded(10f64.powf(x), 2) } else { rounded(x, x_digits) }

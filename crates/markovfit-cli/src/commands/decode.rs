@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use crate::Outcome;
 use crate::input::ModelAndTraces;
 use crate::options::Common;
-use crate::report::{Report, number};
+use crate::report::{Report, number, peak_memory};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Probabilities {
@@ -51,7 +51,10 @@ pub fn run(arguments: Arguments, common: &Common) -> Outcome {
                 traces.each_trace(shares).map(|own| Vec::from_iter(own.chunks(model.states())));
             report.list("probabilities", by_step);
         }
-        return Ok(report.field("seconds", seconds).print(true)?);
+        return Ok(report
+            .field("seconds", seconds)
+            .field("peak_memory_bytes", peak_memory())
+            .print(true)?);
     }
     for (trace, &entry) in (1..).zip(traces.each_trace(&Vec::from_iter(0..traces.len()))) {
         let states = Vec::from_iter(paths[entry].states.iter().map(u32::to_string)).join(" ");

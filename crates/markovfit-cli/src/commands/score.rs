@@ -5,7 +5,7 @@ use std::time::Instant;
 use crate::Outcome;
 use crate::input::ModelAndTraces;
 use crate::options::Common;
-use crate::report::{Report, number};
+use crate::report::{Report, number, peak_memory};
 
 /// The readable form lists this many traces; the JSON form lists all.
 const LISTED: usize = 20;
@@ -24,7 +24,10 @@ pub fn run(arguments: ModelAndTraces, common: &Common) -> Outcome {
     let mut report = Report::about(&traces);
     report.add("log_likelihood", number(entries().map(|(log, &count)| log * count as f64).sum()));
     if common.json {
-        report.list("traces", each().map(number)).field("seconds", seconds);
+        report
+            .list("traces", each().map(number))
+            .field("seconds", seconds)
+            .field("peak_memory_bytes", peak_memory());
     }
     report.line("traces", format!("{count}, of which {impossible} impossible"));
     for (trace, log) in (1..).zip(each().take(LISTED)) {

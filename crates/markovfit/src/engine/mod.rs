@@ -217,6 +217,16 @@ impl<'a> Run<'a> {
     /// The log-likelihood of all traces, each of which must be possible. When `counting`, this is
     /// the E-step.
     pub fn log_likelihood(&mut self, counting: bool) -> Result<f64> {
+        let is_narrow = !counting
+            && self.engine == Engine::Explicit
+            && narrow::is_suited(&self.model, self.traces)
+            && 4 * self.plan.nodes() >= self.traces.traces.columns().rows();
+        if is_narrow && let Some(logs) = narrow::score(&self.model(), self.traces, self.workers) {
+            return Ok((0..)
+                .zip(logs)
+                .map(|(entry, log)| self.traces.count(entry) as f64 * log)
+                .sum());
+        }
         let pieces = self.evaluate(counting)?;
         match pieces.iter().position(|log| log.is_infinite()) {
             Some(piece) => Err(self.explain(Stop::Impossible(piece))),

@@ -12,8 +12,6 @@ use crate::workers::Workers;
 
 /// The traces are summed in this many shares, whatever the number of threads.
 const SHARES: usize = 32;
-/// The shares that threads try before the graph may grow again.
-const BATCH: usize = 8;
 /// A pass with less work is left to one thread.
 const WORK_FOR_THREADS: usize = 20_000;
 
@@ -45,26 +43,33 @@ impl<U: Unfolding> Likelihood for OnLists<'_, U> {
         self.growing.graph.values = Values::at(parameters, self.terms())?;
         let shares =
             Vec::from_iter(evidence.courses.chunks(evidence.courses.len().div_ceil(SHARES)));
-        for batch in shares.chunks(BATCH) {
-            let rest = Effort { budget: effort.budget - total.work, ..effort };
-            let (graph, is_shared) =
-                (&self.growing.graph, batch.len() > 1 && self.work > WORK_FOR_THREADS);
-            let attempt =
-                |share: &&[Course]| pass::evaluate(&mut Sparse::new(graph), evidence, share, rest);
-            let mut attempts =
-                self.workers.map(if is_shared { batch } else { &[] }, attempt).into_iter();
-            for share in batch {
-                let own = match attempts.next() {
-                    None | Some(Err(Halt::Unexpanded)) => {
-                        pass::evaluate(&mut Sparse::new(&mut self.growing), evidence, share, rest)
-                    }
-                    Some(outcome) => outcome,
+        let mut add = |own: Evaluation| {
+            total.add(&own);
+            if total.work > effort.budget { Err(Halt::Costly) } else { Ok(()) }
+        };
+        let mut done = 0;
+        while done < shares.len() {
+            if self.work > WORK_FOR_THREADS && done + 1 < shares.len() {
+                let graph = &self.growing.graph;
+                let attempt = |share: &&[Course]| {
+                    pass::evaluate(&mut Sparse::new(graph), evidence, share, effort)
                 };
-                total.add(&own?);
-                if total.work > effort.budget {
-                    return Err(Halt::Costly);
+                match self
+                    .workers
+                    .fold(&shares[done..], attempt, |own| add(own).map(|()| done += 1))
+                {
+                    Ok(()) => break,
+                    Err(Halt::Unexpanded) => {}
+                    Err(halt) => return Err(halt),
                 }
             }
+            add(pass::evaluate(
+                &mut Sparse::new(&mut self.growing),
+                evidence,
+                shares[done],
+                effort,
+            )?)?;
+            done += 1;
         }
         self.work = total.work;
         Ok(total)

@@ -63,8 +63,12 @@ pub(super) fn observed_at<'a>(
 }
 
 impl<'d> Lumped<'d> {
-    /// Gives up after about `steps` steps on diagrams.
-    pub fn new(diagrams: &'d TemplateDiagrams, steps: Option<usize>) -> Outcome<Self> {
+    /// Gives up after about `steps` steps on diagrams, or if a block has under `least_gain` states on average.
+    pub fn new(
+        diagrams: &'d TemplateDiagrams,
+        steps: Option<usize>,
+        least_gain: f64,
+    ) -> Outcome<Self> {
         let manager = Manager::new(diagrams.manager.shape(), 4 * MOST_BLOCKS);
         let import = |diagram| manager.import_exact(&diagrams.manager, diagram);
         let matrices = diagrams
@@ -75,6 +79,7 @@ impl<'d> Lumped<'d> {
         let (shown, mut count) = by_observation(diagrams)?;
         let (states, mut blocks) = (import(&diagrams.states)?, import(&shown)?);
         let mut rng = crate::random::stream(0, 0);
+        let state_count = manager.sum(&states);
         manager.set_budget(steps);
         // Two rows with different sums into some block differ, almost surely, in their products with
         // random values for the blocks. A second quiet round guards against the rest.
@@ -88,7 +93,7 @@ impl<'d> Lumped<'d> {
                 let sums = manager.matrix_times_vector(matrix, &marked, &states)?;
                 (blocks, count) = split(&manager, &blocks, &sums, |number| number)?;
             }
-            if count > MOST_BLOCKS {
+            if count > MOST_BLOCKS || least_gain * count as f64 > state_count {
                 return Err(Halt::Crowded);
             }
             quiet_rounds = if count == before { quiet_rounds + 1 } else { 0 };

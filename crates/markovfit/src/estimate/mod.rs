@@ -32,6 +32,9 @@ use symbolic::Symbolic;
 const MOST_POSSIBLE: [usize; 2] = [100_000, 1 << 23];
 /// The steps on diagrams that `auto` spends on building a model, and again on finding its blocks.
 const TRIAL_STEPS: usize = 20_000_000;
+/// With fewer variables, or fewer states in a block, listing the states is as fast as finding blocks.
+const FEWEST_COMPONENTS: usize = 10;
+const LEAST_LUMPING: f64 = 32.0;
 /// The terminals that the symbolic engine has room for, tried in turn.
 const CAPACITIES: [usize; 2] = [1 << 16, 1 << 22];
 
@@ -125,12 +128,14 @@ pub fn estimate(
     }
     let search = Search { template, evidence, options, given, begun };
     let attempts = match options.compute.engine {
-        Engine::Auto => vec![
+        Engine::Auto => [
+            Attempt::LikeComponents,
             Attempt::Explicit(MOST_POSSIBLE[0]),
             Attempt::Hybrid(Some(TRIAL_STEPS)),
             Attempt::Explicit(MOST_POSSIBLE[1]),
             Attempt::Symbolic(Some(TRIAL_STEPS)),
-        ],
+        ][usize::from(!may_have_like_components(program, evidence))..]
+            .to_vec(),
         Engine::Explicit => vec![Attempt::Explicit(MOST_POSSIBLE[1])],
         Engine::Hybrid => vec![Attempt::Hybrid(None)],
         Engine::Symbolic => vec![Attempt::Symbolic(None)],
@@ -159,8 +164,18 @@ pub fn estimate(
     )))
 }
 
+/// Many independent variables, mostly hidden, that share a few constants.
+fn may_have_like_components(program: &Program, evidence: &Evidence) -> bool {
+    let named = program.parameters().len().max(evidence.observables.len());
+    program.actions().iter().all(String::is_empty)
+        && program.variables().len() >= (3 * named).max(FEWEST_COMPONENTS)
+}
+
 /// An engine, with the most possible states or steps on diagrams before it gives up.
+#[derive(Clone, Copy)]
 enum Attempt {
+    /// A trial of the hybrid engine, which goes on only if it finds far fewer blocks than states.
+    LikeComponents,
     Explicit(usize),
     Hybrid(Option<usize>),
     Symbolic(Option<usize>),
@@ -180,10 +195,15 @@ impl Attempt {
                     observer,
                 )
             })?,
-            Self::Hybrid(steps) => {
+            Self::LikeComponents | Self::Hybrid(_) => {
+                let (steps, least_gain) = if let Self::Hybrid(steps) = self {
+                    (steps, 0.0)
+                } else {
+                    (Some(TRIAL_STEPS), LEAST_LUMPING)
+                };
                 let diagrams = build(steps)?;
                 let growing = Growing::new(
-                    Lumped::new(&diagrams, steps)?,
+                    Lumped::new(&diagrams, steps, least_gain)?,
                     diagrams.terms.clone(),
                     evidence,
                     usize::MAX,

@@ -98,9 +98,9 @@ impl Parameters {
         let block = self.blocks.list.first().filter(|_| self.diagrams.is_none())?;
         let transitions = || self.blocks.to_matrix(&self.blocks.values, &self.layout).dense_rows();
         let found = narrow::expect(&self.initial, transitions, &self.sensors, plan, workers)?;
-        let mut counts = Counts { initial: found.initial, ..self.zero_counts() };
+        let initial = found.initial[..self.initial.len()].to_vec();
+        let mut counts = Counts { initial, evidence: found.evidence, ..self.zero_counts() };
         self.blocks.for_each_slot(block, |i, j, slot| counts.transitions[slot] = found.pairs[i][j]);
-        counts.evidence.visits.copy_from_slice(&found.visits);
         let noise = expectation::noise(found.guard_share, plan);
         Some((found.logs, Some(expectation::Counts { fast: counts, noise, exact: None })))
     }

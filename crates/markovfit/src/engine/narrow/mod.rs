@@ -1,4 +1,4 @@
-//! Passes for an HMM of labels with up to eight states.
+//! Passes for an HMM with up to eight states.
 //!
 //! A step of such a model costs less than its place in a batch would. So a vector stays in one
 //! register, and the traces are read as they are. Each pass declines where it cannot be exact.
@@ -33,11 +33,14 @@ macro_rules! with_width {
 }
 use with_width;
 
-fn is_suited(model: &Model, traces: &Encoded) -> bool {
+pub(super) fn is_suited(model: &Model, traces: &Encoded) -> bool {
     let rows = traces.traces.columns().rows();
     let is_plain =
         !traces.alphabet.has_extras && matches!(model.observation(), Observation::Emissions(_));
-    is_plain && rows >= 4 * model.states() * model.labels().len() && rows / traces.len() <= LONGEST
+    is_plain
+        && model.states() <= 8
+        && rows >= 4 * model.states() * model.labels().len()
+        && rows / traces.len() <= LONGEST
 }
 
 /// Each entry's log-probability, if the model and the traces are of this sort.
@@ -96,6 +99,12 @@ impl<const N: usize> Line<N> {
             *own = part(k);
         }
         line
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(self, place: &mut [f64; 8]) {
+        let used = N.next_multiple_of(S::F64_LANES);
+        place[..used].copy_from_slice(&self.0[..used]);
     }
 
     #[inline(always)]
@@ -169,32 +178,18 @@ struct Steps<const N: usize> {
 }
 
 impl<const N: usize> Steps<N> {
-    /// `weights` has a row over the states for each label.
-    fn new<'w>(
-        initial: &[f64],
-        transitions: &[Vec<f64>],
-        weights: impl Iterator<Item = &'w [f64]> + Clone,
-        combine: impl Fn(f64, f64) -> f64,
-    ) -> Self {
+    fn of_model(model: &Model, combine: impl Fn(f64, f64) -> f64) -> Self {
+        let (weights, transitions) =
+            (model.emissions().transposed().dense_rows(), model.transitions().dense_rows());
         let weighed = |row: &[f64], weights: &[f64]| {
             Line::from_fn(|j| row.get(j).map_or(combine(0.0, 0.0), |&p| combine(p, weights[j])))
         };
-        let matrix = |weights| {
+        let matrix = |weights: &Vec<f64>| {
             std::array::from_fn(|i| weighed(transitions.get(i).map_or(&[], |row| row), weights))
         };
         Self {
-            firsts: weights.clone().map(|weights| weighed(initial, weights)).collect(),
-            matrices: weights.map(matrix).collect(),
+            firsts: weights.iter().map(|weights| weighed(model.initial(), weights)).collect(),
+            matrices: weights.iter().map(matrix).collect(),
         }
-    }
-
-    fn of_model(model: &Model, combine: impl Fn(f64, f64) -> f64) -> Self {
-        let weights = model.emissions().transposed().dense_rows();
-        Self::new(
-            model.initial(),
-            &model.transitions().dense_rows(),
-            weights.iter().map(Vec::as_slice),
-            combine,
-        )
     }
 }

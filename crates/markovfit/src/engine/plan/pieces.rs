@@ -63,8 +63,11 @@ impl<'a> Pieces<'a> {
         let cuts = Vec::from_iter(
             (0..if layout.has_cuts() { layout.alphabet.tags.len() } else { 0 }).map(is_cut),
         );
+        // Growing the table would hash every trace again.
+        let distinct =
+            if cuts.is_empty() && !layout.alphabet.is_by_row() { traces.len() } else { 0 };
         let (mut list, mut numbers, mut whole) =
-            (Vec::<Piece>::new(), HashTable::new(), Vec::new());
+            (Vec::<Piece>::new(), HashTable::with_capacity(distinct), Vec::new());
         let mut latest = 0;
         for entry in 0..traces.len() {
             for (symbols, origin) in parts(traces.symbols(entry), &cuts) {

@@ -27,10 +27,16 @@ pub(super) fn jobs(
             let origin = u32::from(pieces[k].origin == Source::Initial);
             std::iter::once(origin).chain(pieces[k].symbols.iter().copied())
         };
-        (
-            sort(&numbers, bits, forwards),
-            sort(&numbers, bits, |k| pieces[k].symbols.iter().rev().copied()),
-        )
+        let sorted = |&is_forward: &bool| match is_forward {
+            true => sort(&numbers, bits, forwards),
+            false => sort(&numbers, bits, |k| pieces[k].symbols.iter().rev().copied()),
+        };
+        let mut both = if numbers.len() > MOST_PIECES {
+            workers.map(&[true, false], sorted)
+        } else {
+            vec![sorted(&true), sorted(&false)]
+        };
+        (both.swap_remove(0), both.swap_remove(0))
     };
     let (prefixes, suffixes) =
         (longest(&by_prefix, pieces.len()), longest(&by_suffix, pieces.len()));
