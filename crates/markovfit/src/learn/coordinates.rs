@@ -11,6 +11,15 @@ const REACH: f64 = 0.5;
 const RARE: f64 = 0.5;
 const REVIVAL: i32 = 100;
 
+/// The bits that are kept of values and of events. Leaps amplify noise, and rounding to fewer bits
+/// than it touches lets sums in another order, as on a cluster, give the same fit.
+const BITS: (u32, u32) = (26, 12);
+
+fn rounded(number: f64, bits: u32) -> f64 {
+    let half = 1 << (51 - bits);
+    f64::from_bits((number.to_bits() + half) & !(2 * half - 1))
+}
+
 /// One number of a model, with the expected number of events that bear on it.
 #[derive(Clone, Copy)]
 pub(super) enum Coordinate {
@@ -21,6 +30,20 @@ pub(super) enum Coordinate {
 }
 
 impl Coordinate {
+    fn root((number, events): (f64, f64)) -> Self {
+        Self::Root { value: rounded(number.sqrt(), BITS.0), events: rounded(events, BITS.1) }
+    }
+
+    fn plain(value: f64, events: f64, scale: f64) -> Self {
+        let unit = rounded(scale, 0) / f64::from(1 << BITS.0);
+        let value = if unit.is_normal() && (value / unit).is_finite() {
+            (value / unit).round() * unit
+        } else {
+            value
+        };
+        Self::Plain { value, events: rounded(events, BITS.1), scale: rounded(scale, BITS.1) }
+    }
+
     pub fn value(self) -> f64 {
         let (Self::Root { value, .. } | Self::Plain { value, .. }) = self;
         value
@@ -90,7 +113,7 @@ impl Axes {
 
     /// The coordinates of a model that has no entries but these.
     pub fn locate(&self, model: &Model, counts: &Counts) -> Vec<Coordinate> {
-        let root = |(number, events): (f64, f64)| Coordinate::Root { value: number.sqrt(), events };
+        let (root, plain) = (Coordinate::root, Coordinate::plain);
         let mut point = Vec::from_iter(
             model.initial().iter().copied().zip(counts.initial.iter().copied()).map(root),
         );
@@ -110,7 +133,6 @@ impl Axes {
         }
         let size = model.labels().len();
         for (state, sums) in counts.moments.iter().enumerate() {
-            let plain = |value, events, scale| Coordinate::Plain { value, events, scale };
             match model.observation() {
                 Observation::Gaussian { means, variances } => {
                     for (k, (&mean, &variance)) in

@@ -138,6 +138,23 @@ fn leaps_keep_constraints_on_every_engine() {
     }
 }
 
+#[test]
+fn counts_that_are_added_in_parts_give_the_same_leaps() {
+    for case in cases().into_iter().filter(|case| case.model.kind() != Kind::Ctmc) {
+        let (whole, options) = (case.traces(100, 15, 2), with(Method::Accelerated, 1e-4));
+        let (most, rest) = whole.hold_out(0.3, 1).unwrap();
+        let gather = |model: &Model| {
+            let counts =
+                |traces| markovfit::ExpectedCounts::new(model, traces, None, options.compute);
+            let mut sum = counts(&rest)?;
+            sum.add(&counts(&most)?).map(|()| sum)
+        };
+        let parted = markovfit::learn_from_counts(gather, &case.model, &options, &mut ()).unwrap();
+        let local = learn(&whole, &case.model, options.clone());
+        assert_close(&numbers(&parted.model), &numbers(&local.model), case.name);
+    }
+}
+
 /// States of very unequal weight: random starts spend several on the largest, and miss a small one.
 #[test]
 fn splitting_and_merging_finds_what_restarts_miss() {

@@ -49,10 +49,16 @@ pub(super) fn content_lines<'a>(
 
 /// Fails for one of our own files that stops within a line, where a number may have lost digits.
 pub(super) fn check_last_line(text: &Text) -> Result<()> {
-    if text.content.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']) {
+    let content = text.content.trim_end_matches([' ', '\t']);
+    if ["\n", "\r", ";", "endmodule", "endrewards", "endinit"]
+        .iter()
+        .any(|end| content.ends_with(end))
+    {
         return Ok(());
     }
-    Err(text.fault_at_end("the file ends in the middle of a line"))
+    Err(text.fault_at_end(
+        "the file ends in the middle of a line; if nothing is missing, add a line end",
+    ))
 }
 
 /// Gives a fault the place where it was found.
