@@ -7,7 +7,17 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from harness import COMMAND, Result, Setting, Table, fastest, markovfit, megabytes, require_equal, timed
+from harness import (
+    COMMAND,
+    Result,
+    Setting,
+    Table,
+    fastest,
+    markovfit,
+    megabytes,
+    require_equal,
+    timed,
+)
 
 EPIDEMIC = "beta=0.122128,gamma=0.127283"
 LOCKDOWN = 0.472081
@@ -28,7 +38,8 @@ def run(setting: Setting) -> None:
 
 def estimate(table: Table, job: str, *arguments: object) -> Result:
     result, serial = (
-        fastest("estimate", *arguments, "--threads", threads, by="wall_seconds") for threads in (2, 1)
+        fastest("estimate", *arguments, "--threads", threads, by="wall_seconds")
+        for threads in (2, 1)
     )
     seconds = best = result["wall_seconds"]
     for engine in ("explicit", "hybrid", "symbolic"):
@@ -42,7 +53,9 @@ def seconds_within(limit: float, *arguments: object) -> float:
     """The time of an estimation, or the limit if it fails or takes longer."""
     call = [str(own) for own in (COMMAND, "estimate", *arguments, "--threads", 2)]
     try:
-        return timed(partial(subprocess.run, call, timeout=limit, check=True, capture_output=True), 1)[0]
+        return timed(
+            partial(subprocess.run, call, timeout=limit, check=True, capture_output=True), 1
+        )[0]
     except subprocess.SubprocessError:
         return limit
 

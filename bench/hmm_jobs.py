@@ -84,7 +84,12 @@ def workloads(rng: np.random.Generator) -> Iterator[Workload]:
 
 
 def our_calls(model: mf.Model, traces: Any, updates: int) -> Calls:
-    limits: dict[str, Any] = {"method": "em", "epsilon": 0, "iterations": updates, "progress": False}
+    limits: dict[str, Any] = {
+        "method": "em",
+        "epsilon": 0,
+        "iterations": updates,
+        "progress": False,
+    }
     return {
         "update": partial(mf.learn, traces, model, threads=1, **limits),
         "score": partial(model.score, traces, threads=1),

@@ -13,7 +13,8 @@ UPDATES = ("--method", "em", "-e", 0, "-i", 3)
 
 
 def jobs(setting: Setting) -> Iterator[tuple[str, str, Path, int, int]]:
-    """Each job's command, its model's name and file, and the count and length of its traces."""
+    """Each job's command or engine, its model's name and file, and the count and length of its
+    traces."""
     rng, folder = np.random.default_rng(setting.seed), setting.scratch
     few, many = int(rng.integers(5, 9)), int(rng.integers(50, 80))
     small = write_hmm(folder / "small.json", random_hmm(rng, few, 16))
@@ -25,6 +26,8 @@ def jobs(setting: Setting) -> Iterator[tuple[str, str, Path, int, int]]:
     for command in ("learn", "score", "decode"):
         for shape in ((1, 10**7), (10**5, 100)):
             yield command, f"HMM, {many} states", large, *shape
+    yield "symbolic", f"HMM, {many} states", large, 500, 30
+    yield "hybrid", f"HMM, {many} states", large, 30_000, 100
     yield "learn", f"HMM, {few} states", small, 1, 2 * 10**7
     yield "learn", f"HMM, {few} states", small, 10**6, 20
     yield "learn", f"Gaussian, {many} states", gaussian, 1, 3 * 10**6
@@ -41,7 +44,9 @@ def run(setting: Setting) -> None:
     traces = setting.scratch / "traces.csv"
     for command, name, model, count, length in jobs(setting):
         learning = ("learn", traces, "--sampling", "jumps", "-m", model, *UPDATES)
-        call = learning if command == "learn" else (command, model, traces)
+        engine = "auto" if command == "learn" else command
+        is_learning = command not in ("score", "decode")
+        call = (*learning, "--engine", engine) if is_learning else (command, model, traces)
         results: list[Result] = []
         tenth = (count // 10, length) if count > 1 else (1, length // 10)
         for size, threads in ((tenth, [1]), ((count, length), [1, 2])):

@@ -9,10 +9,10 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote
 
-import markovfit as mf
 import matplotlib.image
 import pytest
 
+import markovfit as mf
 from conftest import ROOT, command
 
 ODD_LABELS = ["</script>", 'a"b', "=1+1", "<img src=x onerror=alert(1)>", "&amp; ]]> é"]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from itertools import accumulate, pairwise
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np

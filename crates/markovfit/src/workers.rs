@@ -23,6 +23,19 @@ impl Workers {
         Self { threads, helpers: OnceLock::new() }
     }
 
+    /// Only the calling thread.
+    pub fn alone() -> Self {
+        Self::new(Some(NonZeroUsize::MIN))
+    }
+
+    /// The threads that `tasks` tasks would keep busy.
+    pub fn busy_with(&self, tasks: usize) -> usize {
+        (tasks > 1)
+            .then(|| self.helpers())
+            .flatten()
+            .map_or(1, |helpers| tasks.min(helpers.current_num_threads() + 1))
+    }
+
     fn helpers(&self) -> Option<&ThreadPool> {
         let start = || {
             let threads = self.threads.or_else(|| std::thread::available_parallelism().ok())?;

@@ -64,18 +64,24 @@ struct Outcome<'j, A: Algebra> {
 }
 
 impl<'a, F: Algebra> Lane<'a, F> {
-    /// Runs the plan, making the `exact` algebra only if it is needed.
+    /// Runs one of several parts of the plan, making the `exact` algebra only if it is needed. The
+    /// first part has all long pieces.
     pub fn run<E: Algebra>(
         &self,
+        (part, parts): (usize, usize),
         exact: impl FnOnce() -> Result<E, Full>,
     ) -> Result<Expectation<F::Counts, E::Counts>, Stop> {
         let mut logs = vec![0.0; self.plan.pieces.list.len()];
         let mut record =
             |found: &[(u32, f64)]| found.iter().for_each(|&(k, log)| logs[k as usize] += log);
 
-        let mut fast = self.run_jobs(&Vec::from_iter(&self.plan.jobs), None, false)?;
+        let mut fast = self.run_jobs(
+            &Vec::from_iter(self.plan.jobs.iter().skip(part).step_by(parts)),
+            None,
+            false,
+        )?;
         let mut chunks_failed = false;
-        if !self.plan.chunks.is_empty() {
+        if part == 0 && !self.plan.chunks.is_empty() {
             let long = self.run_chunks(true)?;
             chunks_failed = !long.failed.is_empty();
             if !chunks_failed {

@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-/// A tile is worth its zeros while at least one entry in this many is used.
-const SPARSEST_TILE: usize = 8;
+/// A node costs as much time as many zeros, so a tile pays while one entry in this many is used.
+const SPARSEST_TILE: usize = 64;
+/// Past this many numbers memory counts too, and one in this many must be.
+const LARGE_MATRIX: (usize, usize) = (1 << 23, 8);
 
 /// The largest side up to `limit` at which tiles are well filled, and the number of tiles then.
 /// `count` gives that number for a side.
@@ -14,9 +16,8 @@ pub(super) fn choose_tile(
 ) -> (usize, usize) {
     let sides = (0..=limit.ilog2()).rev().map(|bits| 1 << bits);
     let mut candidates = sides.map(|side| (side, count(side)));
-    candidates
-        .find(|(side, tiles)| tiles * side * side <= SPARSEST_TILE * entries)
-        .unwrap_or((1, entries))
+    let most = (SPARSEST_TILE * entries).min(LARGE_MATRIX.0).max(LARGE_MATRIX.1 * entries);
+    candidates.find(|(side, tiles)| tiles * side * side <= most).unwrap_or((1, entries))
 }
 
 /// The number of tiles with the given side that hold any of the `[row, column]` cells.

@@ -159,7 +159,9 @@ impl Backend for Arrays {
         let (logs, counts) =
             match counting.then(|| parameters.narrow_counts(plan, workers)).flatten() {
                 Some(found) => found,
-                None => lane.run(|| Ok(PerNode(PlainVectors::<Wide>(parameters, PhantomData))))?,
+                None => {
+                    lane.run((0, 1), || Ok(PerNode(PlainVectors::<Wide>(parameters, PhantomData))))?
+                }
             };
         self.counts = counts.map(|parts| {
             let (mut counts, noise) = (parts.fast, parts.noise);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use diagrams::{Diagrams, Numbers};
 use markovfit_dd::Full;
 
-use super::expectation::{Lane, Stop};
+use super::expectation::{self, Lane, Stop};
 use super::layout::Layout;
 use super::per_node::{PerNode, Vectors};
 use super::plan::Plan;
@@ -23,10 +23,11 @@ use crate::{Counts, Matrix, Model, Observation, Path, Result};
 /// Managers cannot grow, so a full one is replaced by one this many times as large.
 const GROWTH: usize = 4;
 const MOST_TERMINALS: usize = 1 << 27;
+const MOST_MANAGERS: usize = 16;
 
 pub(super) struct Symbolic {
     diagrams: PerNode<Diagrams<f64>>,
-    counts: Option<(Numbers<f64>, Evidence)>,
+    counts: Option<Counted>,
     peak: usize,
 }
 
@@ -55,36 +56,64 @@ impl Symbolic {
         counting: bool,
     ) -> Result<Vec<f64>, Stop> {
         self.counts = None;
-        let (diagrams, mut wide_indexing) = (&self.diagrams.0, None);
-        let lane =
-            Lane { algebra: &self.diagrams, stores: &Pool::default(), plan, workers, counting };
-        let (logs, counts) = lane.run(|| {
-            let wide = diagrams.moved::<Wide>(diagrams.manager().capacity())?;
-            wide_indexing = Some(wide.indexing.clone());
-            Ok(PerNode(wide))
+        // Threads that share a manager mostly wait for its lock, so each gets its own.
+        let (own, parts) =
+            (&self.diagrams.0, workers.busy_with(plan.jobs.len().min(MOST_MANAGERS)));
+        let copies = (1..parts)
+            .map(|_| own.moved::<f64>(own.manager().capacity()).map(PerNode))
+            .collect::<Result<Vec<_>, _>>()?;
+        let lanes = Vec::from_iter([&self.diagrams].into_iter().chain(&copies).enumerate());
+        let found = workers.try_map(&lanes, |&(part, diagrams)| {
+            evaluate_part(diagrams, plan, (part, parts), counting)
         })?;
-        self.peak = self.peak.max(diagrams.manager().stored_nodes());
-        if let Some(parts) = counts {
-            let (fast, mut evidence) = parts.fast;
-            diagrams.sensors.drop_noise(&mut evidence, parts.noise);
-            let mut total = (
-                fast.map(|part| {
-                    diagrams
-                        .manager()
-                        .map(part, |count| if count > parts.noise { count } else { 0.0 })
-                })?,
-                evidence,
-            );
-            if let (Some((exact, evidence)), Some(wide)) = (parts.exact, wide_indexing) {
-                diagrams.add_counts(
-                    &mut total,
-                    (exact.map(|part| diagrams.indexing.import(&wide, part))?, evidence),
+        self.peak = self.peak.max(lanes.iter().map(|lane| lane.1.0.manager().stored_nodes()).sum());
+        let mut found = found.into_iter();
+        let (mut logs, mut total) = found.next().expect("there is a part");
+        for ((more, counts), copy) in found.zip(&copies) {
+            logs.iter_mut().zip(more).for_each(|(log, more)| *log += more);
+            if let (Some(total), Some((counts, evidence))) = (&mut total, counts) {
+                own.add_counts(
+                    total,
+                    (counts.map(|part| own.indexing.import(&copy.0.indexing, part))?, evidence),
                 )?;
             }
-            self.counts = Some(total);
         }
+        self.counts = total;
         Ok(logs)
     }
+}
+
+type Counted = (Numbers<f64>, Evidence);
+
+/// The log-probability of each piece in this part of the plan, and their counts.
+fn evaluate_part(
+    algebra: &PerNode<Diagrams<f64>>,
+    plan: &Plan,
+    part: (usize, usize),
+    counting: bool,
+) -> Result<(Vec<f64>, Option<Counted>), Stop> {
+    let (diagrams, mut wide_indexing) = (&algebra.0, None);
+    let lane =
+        Lane { algebra, stores: &Pool::default(), plan, workers: &Workers::alone(), counting };
+    let (logs, counts) = lane.run(part, || {
+        let wide = diagrams.moved::<Wide>(diagrams.manager().capacity())?;
+        wide_indexing = Some(wide.indexing.clone());
+        Ok(PerNode(wide))
+    })?;
+    let Some(expectation::Counts { fast: (fast, mut evidence), noise, exact }) = counts else {
+        return Ok((logs, None));
+    };
+    diagrams.sensors.drop_noise(&mut evidence, noise);
+    let denoised =
+        |part: &_| diagrams.manager().map(part, |count| if count > noise { count } else { 0.0 });
+    let mut total = (fast.map(denoised)?, evidence);
+    if let (Some((exact, evidence)), Some(wide)) = (exact, wide_indexing) {
+        diagrams.add_counts(
+            &mut total,
+            (exact.map(|part| diagrams.indexing.import(&wide, part))?, evidence),
+        )?;
+    }
+    Ok((logs, Some(total)))
 }
 
 impl Backend for Symbolic {
@@ -160,12 +189,7 @@ impl Backend for Symbolic {
         )
     }
 
-    fn decode(
-        &self,
-        model: &Model,
-        traces: &Encoded,
-        workers: &Workers,
-    ) -> Result<Vec<Path>, Full> {
+    fn decode(&self, model: &Model, traces: &Encoded, _: &Workers) -> Result<Vec<Path>, Full> {
         let diagrams = &self.diagrams.0;
         let capacities = std::iter::successors(Some(diagrams.manager().capacity()), |capacity| {
             Some(GROWTH * capacity)
@@ -176,7 +200,7 @@ impl Backend for Symbolic {
                 model,
                 diagrams.layout(),
                 traces,
-                workers,
+                &Workers::alone(),
             )
         };
         capacities
