@@ -21,7 +21,7 @@ MEASURE = """<iframe src="report.html" width="1200" height="900" onload="
   const page = this.contentDocument, box = node => node.getBoundingClientRect();
   const spills = text => {
     const [own, frame] = [box(text), box(text.closest('svg'))];
-    return own.left < frame.left - 1 || own.right > frame.right + 1 || own.bottom > frame.bottom + 1;
+    return Math.max(frame.left - own.left, own.right - frame.right, own.bottom - frame.bottom) > 1;
   };
   document.body.textContent = encodeURIComponent(JSON.stringify({
     spilling: [...page.querySelectorAll('svg text')].filter(spills).map(text => text.textContent),
