@@ -98,6 +98,17 @@ def test_every_form_of_traces_gives_the_same_fit():
     assert (printed["history"], printed["stopped"]) == (expected.history, expected.stopped)
 
 
+def test_arrays_that_are_not_aligned_are_read_as_they_are():
+    records = np.zeros(4, [("flag", "i1"), ("label", "i8"), ("x", "f8")])
+    records["label"], records["x"] = [0, 1, 2, 1], [0.5, 1.5, 2.5, 3.5]
+    assert not records["x"].flags.aligned
+    assert MODELS["hmm"].score(records["label"]) == MODELS["hmm"].score([0, 1, 2, 1])
+    model = mf.GaussianHmm([1], [[1]], records["x"][:1], [1])
+    assert model.score(records["x"]) == model.score([0.5, 1.5, 2.5, 3.5])
+    frame = pd.DataFrame({"label": records["label"], "time": records["x"]}, copy=False)
+    assert list(mf.read_traces(frame).to_dict()["time"]) == [0.5, 1.5, 2.5, 3.5]
+
+
 def test_whole_numbers_are_labels_in_ascending_order():
     for traces in ([[10, 2, 2, 0]], np.array([[10, 2, 2, 0]]), np.array([10, 2, 2, 0])):
         model = mf.learn(traces, kind="hmm", states=1).model

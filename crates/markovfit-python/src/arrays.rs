@@ -1,7 +1,11 @@
 //! NumPy's arrays and the library's matrices.
 
 use markovfit::{Matrix, require_memory};
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::ndarray::Dimension;
+use numpy::{
+    Element, IntoPyArray, Ix1, Ix2, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray,
+    PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
 use crate::errors::{Result, wrong};
@@ -9,11 +13,38 @@ use crate::errors::{Result, wrong};
 pub type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
 pub type Table<'py> = Bound<'py, PyArray2<f64>>;
 
+/// An array to read. One that is not aligned, as a field of records or a view of a received message
+/// can be, is copied.
+pub struct Aligned<'py, T: Element, D: Dimension>(PyReadonlyArray<'py, T, D>);
+pub type Given1<'py, T> = Aligned<'py, T, Ix1>;
+pub type Given2<'py, T> = Aligned<'py, T, Ix2>;
+
+impl<'py, T: Element + 'static, D: Dimension + 'static> FromPyObject<'_, 'py>
+    for Aligned<'py, T, D>
+{
+    type Error = PyErr;
+
+    fn extract(given: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array: PyReadonlyArray<T, D> = given.extract()?;
+        // NumPy calls every empty array aligned.
+        let is_aligned = array.is_aligned() && array.data().is_aligned();
+        Ok(Self(if is_aligned { array } else { given.call_method0("copy")?.extract()? }))
+    }
+}
+
+impl<'py, T: Element, D: Dimension> std::ops::Deref for Aligned<'py, T, D> {
+    type Target = PyReadonlyArray<'py, T, D>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
 /// A matrix in full, or as the columns, bounds of rows, positions and values of a CSR one.
 #[derive(FromPyObject)]
 pub enum GivenMatrix<'py> {
-    Dense(PyReadonlyArray2<'py, f64>),
-    Sparse(usize, Vec<usize>, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f64>),
+    Dense(Given2<'py, f64>),
+    Sparse(usize, Vec<usize>, Given1<'py, u32>, Given1<'py, f64>),
 }
 
 impl GivenMatrix<'_> {
@@ -39,7 +70,7 @@ impl GivenMatrix<'_> {
     }
 }
 
-pub fn rows_of(array: &PyReadonlyArray2<f64>) -> Vec<Vec<f64>> {
+pub fn rows_of(array: &Given2<f64>) -> Vec<Vec<f64>> {
     array.as_array().rows().into_iter().map(|row| row.to_vec()).collect()
 }
 

@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use markovfit::format::{self, ModelFormat};
 use markovfit::prism::{Count, StateSpace};
 use markovfit::{Dynamics, Kind, Loaded, Named, Observation, Scorer};
-use numpy::{PyArray1, PyReadonlyArray2};
+use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use serde::{Deserialize, Serialize};
 
-use crate::arrays::{GivenMatrix, dense, entries, rows_of, table};
+use crate::arrays::{Given2, GivenMatrix, dense, entries, rows_of, table};
 use crate::errors::{Result, wrong};
 use crate::options::{Keywords, constants, named};
 use crate::traces::Traces;
@@ -98,9 +98,7 @@ impl Model {
         parts: Keywords,
     ) -> Result<Self> {
         let rows = |keyword| {
-            Ok::<_, crate::errors::Raised>(
-                parts.get::<PyReadonlyArray2<f64>>(keyword)?.as_ref().map(rows_of),
-            )
+            Ok::<_, crate::errors::Raised>(parts.get::<Given2<f64>>(keyword)?.as_ref().map(rows_of))
         };
         let (kind, means) = (named("kind", kind)?, rows("means")?.unwrap_or_default());
         let observation = match (

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use markovfit::format::{self, Cell, TableOptions, TableReader, TraceFormat};
 use markovfit::prism::Type;
 use markovfit::{Categories, Clock, MISSING, Named, Numbering, TracesBuilder};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyString};
 
-use crate::arrays::with_room;
-use crate::arrays::{Vector, table};
+use crate::arrays::{Given1, Given2, Vector, table, with_room};
 use crate::errors::{Result, wrong};
 use crate::model::Model;
 use crate::options::Keywords;
@@ -32,12 +31,12 @@ impl From<markovfit::Traces> for Traces {
 /// A frame's column, as Python hands it over.
 #[derive(FromPyObject)]
 enum GivenColumn<'py> {
-    Integers(PyReadonlyArray1<'py, i64>),
-    Numbers(PyReadonlyArray1<'py, f64>),
+    Integers(Given1<'py, i64>),
+    Numbers(Given1<'py, f64>),
     /// Ticks, and how many make a second.
-    Moments(PyReadonlyArray1<'py, i64>, i64),
+    Moments(Given1<'py, i64>, i64),
     /// Places among the distinct values, negative where there is none.
-    Coded(PyReadonlyArray1<'py, i64>, Vec<Bound<'py, PyAny>>),
+    Coded(Given1<'py, i64>, Vec<Bound<'py, PyAny>>),
 }
 
 enum Column {
@@ -129,7 +128,7 @@ fn whole_labels(values: &[i64]) -> Categories {
 
 /// The labels of all rows, from an array of whole numbers or from any iterable.
 fn categories(given: &Bound<PyAny>) -> Result<Categories> {
-    if let Ok(array) = given.extract::<PyReadonlyArray1<i64>>() {
+    if let Ok(array) = given.extract::<Given1<i64>>() {
         return Ok(array
             .as_slice()
             .map_or_else(|_| whole_labels(&array.as_array().to_vec()), whole_labels));
@@ -198,7 +197,7 @@ impl Traces {
     fn from_rows(
         lengths: Vec<usize>,
         labels: Option<&Bound<PyAny>>,
-        values: Option<PyReadonlyArray2<f64>>,
+        values: Option<Given2<f64>>,
         more: Option<Keywords>,
     ) -> Result<Self> {
         let (mut builder, mut counts) = (TracesBuilder::default(), vec![1; lengths.len()]);
@@ -219,7 +218,7 @@ impl Traces {
             (columns.actions, columns.states) =
                 (named("actions")?.unwrap_or_default(), named("states")?.unwrap_or_default());
             columns.times = more
-                .get::<PyReadonlyArray1<f64>>("times")?
+                .get::<Given1<f64>>("times")?
                 .map_or_else(Vec::new, |times| times.as_array().to_vec());
             builder.sampling = more.named("sampling")?;
             builder.clock = more.named("time_unit")?.map_or(Clock::Plain, Clock::Unit);
