@@ -6,7 +6,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::EstimateOptions;
 use super::likelihood::Likelihood;
-use super::pass::Effort;
+use super::pass::{Effort, Evaluation};
 use super::space::{Halt, Outcome};
 use super::start::Scale;
 use super::uncertainty::Curvature;
@@ -35,13 +35,15 @@ pub(super) struct Point {
     /// The parameters that a barrier holds back.
     pub held: Vec<bool>,
     pub loss: f64,
+    pub has_cut: bool,
     work: usize,
 }
 
 pub(super) struct Climber<'a> {
     pub likelihood: &'a mut dyn Likelihood,
     pub scales: Vec<Scale>,
-    pub tolerance: f64,
+    /// See [`Effort`].
+    pub strictness: u32,
     /// The work of all passes so far.
     pub work: usize,
     pub history: Vec<Iteration>,
@@ -51,11 +53,11 @@ pub(super) struct Climber<'a> {
 }
 
 impl<'a> Climber<'a> {
-    pub fn new(likelihood: &'a mut dyn Likelihood, scales: Vec<Scale>, tolerance: f64) -> Self {
+    pub fn new(likelihood: &'a mut dyn Likelihood) -> Self {
         Self {
             likelihood,
-            scales,
-            tolerance,
+            scales: Vec::new(),
+            strictness: 0,
             work: 0,
             history: Vec::new(),
             guarded: Vec::new(),
@@ -79,8 +81,9 @@ impl<'a> Climber<'a> {
 
     pub fn point(&mut self, at: DVector<f64>, budget: usize) -> Outcome<Point> {
         let (parameters, count) = (self.parameters(&at), at.len());
-        let evaluation =
-            self.likelihood.evaluate(&parameters, Effort { tolerance: self.tolerance, budget })?;
+        let evaluation = self
+            .likelihood
+            .evaluate(&parameters, Effort { strictness: self.strictness, budget })?;
         self.work += evaluation.work;
         let terms = self.likelihood.terms();
         // Each factor, with the gradient of its logarithm.
@@ -123,9 +126,8 @@ impl<'a> Climber<'a> {
         if !complete.iter().chain(&gradient).all(|value| value.is_finite()) {
             return Err(Halt::Costly);
         }
-        let (log_likelihood, loss, work) =
-            (evaluation.log_likelihood, evaluation.loss, evaluation.work);
-        Ok(Point { at, log_likelihood, height, gradient, complete, held, loss, work })
+        let Evaluation { log_likelihood, loss, has_cut, work, .. } = evaluation;
+        Ok(Point { at, log_likelihood, height, gradient, complete, held, loss, has_cut, work })
     }
 
     /// The point at `at`, unless there is none or it costs much more than the one at `near`.

@@ -10,6 +10,8 @@ use super::space::{Halt, Outcome, Values};
 /// The most states and transitions that are stored, which take about 2.5 GB.
 const MOST_STATES: usize = 1 << 24;
 const MOST_LINKS: usize = 1 << 26;
+/// In a larger model, the states that are met first are seldom those needed next.
+const MOST_AHEAD: usize = 1 << 16;
 
 /// A model that numbers its states as it meets them.
 pub(super) trait Unfolding {
@@ -55,6 +57,8 @@ pub(super) struct State {
     pub sight: Sight,
     /// `None` until it is expanded.
     pub links: Option<Range<u32>>,
+    /// The sum of its rates, at the present parameters.
+    pub exit: f64,
 }
 
 pub(super) struct Graph {
@@ -65,6 +69,22 @@ pub(super) struct Graph {
     pub links: Vec<Link>,
     /// The most states that may be possible at once.
     pub most_possible: usize,
+}
+
+impl Graph {
+    /// Prepares the steps at these parameters.
+    pub fn begin(&mut self, parameters: &[f64]) -> Outcome<()> {
+        self.values = Values::at(parameters, &self.terms)?;
+        (0..self.states.len()).for_each(|state| self.sum_rates(state));
+        Ok(())
+    }
+
+    fn sum_rates(&mut self, state: usize) {
+        let own = self.states[state].links.clone().unwrap_or_default();
+        let links = self.links[own.start as usize..own.end as usize].iter();
+        self.states[state].exit = links
+            .fold(0.0, |sum, link| sum + link.coefficient * self.values.terms[link.term as usize]);
+    }
 }
 
 /// A graph that may grow, or one that threads share.
@@ -105,19 +125,40 @@ impl<'e, U: Unfolding> Growing<'e, U> {
         growing.meet(last).map(|()| growing)
     }
 
+    /// Expands up to `count` more states, in the order in which they were met.
+    pub fn expand_ahead(&mut self, count: usize) -> Outcome<()> {
+        let (mut state, mut left) = (0, count);
+        while left > 0 && state < self.graph.states.len().min(MOST_AHEAD) {
+            if self.graph.states[state].links.is_none() {
+                match self.expand(state as u32) {
+                    // A fault counts only once a trace leads to it.
+                    Err(Halt::Failed(_)) => break,
+                    outcome => outcome?,
+                }
+                left -= 1;
+            }
+            state += 1;
+        }
+        Ok(())
+    }
+
     /// Makes room for the states up to this one.
     fn meet(&mut self, last: u32) -> Outcome<()> {
         let mut observed = Vec::new();
         for state in self.graph.states.len() as u32..=last {
             observed.clear();
             self.model.observe(state, self.viewer.evidence, &mut observed)?;
-            self.graph.states.push(State { sight: self.viewer.sight(&observed)?, links: None });
+            self.graph.states.push(State {
+                sight: self.viewer.sight(&observed)?,
+                links: None,
+                exit: 0.0,
+            });
         }
         Ok(())
     }
 }
 
-impl<U: Unfolding> Access for &mut Growing<'_, U> {
+impl<U: Unfolding> Access for Growing<'_, U> {
     fn graph(&self) -> &Graph {
         &self.graph
     }
@@ -137,6 +178,6 @@ impl<U: Unfolding> Access for &mut Growing<'_, U> {
         }
         let Graph { states, links, values, terms, .. } = &mut self.graph;
         states[state as usize].links = Some(first as u32..links.len() as u32);
-        values.catch_up(terms)
+        values.catch_up(terms).map(|()| self.graph.sum_rates(state as usize))
     }
 }

@@ -26,7 +26,6 @@ use likelihood::{OnDiagrams, OnLists};
 use lumping::Lumped;
 use search::Search;
 use space::{Halt, Outcome};
-use symbolic::Symbolic;
 
 /// The states that may be possible at once before `auto` tries diagrams, and in any case.
 const MOST_POSSIBLE: [usize; 2] = [100_000, 1 << 23];
@@ -217,8 +216,11 @@ impl Attempt {
             Self::Symbolic(steps) => {
                 let diagrams = build(steps)?;
                 let run = |capacity| {
-                    let space = Symbolic::new(&diagrams, evidence, capacity)?;
-                    search.run(&mut OnDiagrams { space, evidence }, Engine::Symbolic, observer)
+                    search.run(
+                        &mut OnDiagrams::new(&diagrams, evidence, capacity)?,
+                        Engine::Symbolic,
+                        observer,
+                    )
                 };
                 CAPACITIES
                     .into_iter()

@@ -1,13 +1,20 @@
 //! The likelihood and its derivatives: forward through each trace, and back through the same steps.
 
+use std::cell::Cell;
+
+use markovfit_dd::Number;
+
 use super::evidence::{Course, Evidence, Passage, RECORDED, Row};
 use super::space::{Halt, Outcome, Space, Step, Stepped, Tally, Weight};
+use crate::engine::Real;
 use crate::{MISSING, Sampling};
 
 /// The most ticks expected in one series, so that its weights stay within the range of a float.
 const MOST_TICKS: f64 = 400.0;
 /// Below this cutoff a row without probability is impossible.
 const LEAST_CUTOFF: f64 = 1e-280;
+/// A state with a larger share survives a series or a stay in floats, which costs it at most e^-400.
+const FAINT: f64 = 1e-120;
 /// The entries of a trace's series that are kept for the way back. Further ones are computed again.
 const MOST_KEPT: usize = 1 << 22;
 /// The most entries in the vectors at a trace's rows, which take 2 GB.
@@ -22,14 +29,28 @@ pub(super) struct Evaluation {
     pub work: usize,
     /// The sum, over the rows, of the probability cut off relative to the row's own.
     pub loss: f64,
+    /// Whether any state was cut off.
+    pub has_cut: bool,
 }
 
 /// How exactly and for how long to compute.
 #[derive(Clone, Copy)]
 pub(super) struct Effort {
-    /// The most that a row may lose.
-    pub tolerance: f64,
+    /// Each step up from 0 cuts off far less.
+    pub strictness: u32,
     pub budget: usize,
+}
+
+impl Effort {
+    /// The share of its probability that a row may lose.
+    fn tolerance(self) -> f64 {
+        1e-9 * 1e-4f64.powi(self.strictness as i32)
+    }
+
+    /// Nothing is cut off from a vector of at most this many states.
+    fn most_uncut(self) -> usize {
+        32usize.saturating_pow(self.strictness + 1)
+    }
 }
 
 /// `from · exp(Q · time)` by uniformisation: powers of a tick, weighted by the chance of so many.
@@ -42,17 +63,19 @@ struct Series<V> {
 }
 
 /// One operation of the forward pass, with what it began from.
-enum Taken<V> {
-    Step(V, Step),
-    Series(Series<V>),
-    Scale(f64),
+enum Taken<S: Space> {
+    Step(S::Vector, Step),
+    Series(Series<S::Vector>),
+    Scale(S::Number),
 }
 
 struct Passes<'a, S: Space> {
     space: &'a mut S,
     evidence: &'a Evidence,
-    tape: Vec<Taken<S::Vector>>,
+    tape: Vec<Taken<S>>,
     kept: usize,
+    /// Whether this trace has lost states by cutting off, beside which underflow is nothing.
+    has_cut: bool,
     /// The rate of the last series, which is the best guess for the next.
     rate: f64,
     effort: Effort,
@@ -71,13 +94,15 @@ pub(super) fn evaluate<S: Space>(
         evidence,
         tape: Vec::new(),
         kept: 0,
+        has_cut: false,
         rate: 0.0,
         effort,
         result: Evaluation::default(),
     };
     for course in courses {
         let last = passes.forward(course, &initial)?;
-        let seed = passes.space.map(last, |_| course.count)?;
+        passes.result.has_cut |= passes.has_cut;
+        let seed = passes.space.map(last, |_| S::Number::from_f64(course.count))?;
         passes.backward(seed)?;
     }
     Ok(passes.result)
@@ -88,8 +113,10 @@ pub(super) fn first_exits<S: Space>(space: &mut S) -> Outcome<Vec<f64>> {
     let initial = space.initial();
     space.exit_range(&initial)?;
     let mut tallies = vec![Tally::default(); space.terms().products().len()];
-    let (ones, step) =
-        (space.map(initial.clone(), |_| 1.0)?, Step::staying(Weight::Idle(1.0), MISSING));
+    let (ones, step) = (
+        space.map(initial.clone(), |_| S::Number::ONE)?,
+        Step::staying(Weight::Idle(1.0), MISSING),
+    );
     space.step_back(&initial, &step, &[(1.0, &ones)], &mut tallies)?;
     Ok(tallies.iter().map(|tally| tally.exposure).collect())
 }
@@ -99,6 +126,7 @@ impl Evaluation {
         self.log_likelihood += other.log_likelihood;
         self.work += other.work;
         self.loss += other.loss;
+        self.has_cut |= other.has_cut;
         self.tallies.resize(self.tallies.len().max(other.tallies.len()), Tally::default());
         for (own, other) in self.tallies.iter_mut().zip(&other.tallies) {
             own.firings += other.firings;
@@ -110,7 +138,7 @@ impl Evaluation {
 impl<S: Space> Passes<'_, S> {
     fn forward(&mut self, course: &Course, initial: &S::Vector) -> Outcome<S::Vector> {
         self.tape.clear();
-        self.kept = 0;
+        (self.kept, self.has_cut) = (0, false);
         let (mut vector, mut held) = (initial.clone(), 0);
         for (place, row) in course.rows.iter().enumerate() {
             let (next, log) = match self.evidence.passage {
@@ -137,22 +165,35 @@ impl<S: Space> Passes<'_, S> {
         Ok(vector)
     }
 
-    fn step(&mut self, from: &S::Vector, step: &Step, cutoff: f64) -> Outcome<Stepped<S::Vector>> {
-        self.result.work += S::COST * self.space.size(from);
+    fn step(&mut self, from: &S::Vector, step: &Step, cutoff: f64) -> Outcome<Stepped<S>> {
+        let size = self.space.size(from);
+        self.result.work += S::COST * size;
         if self.result.work > self.effort.budget {
             return Err(Halt::Costly);
         }
-        self.space.step(from, step, cutoff)
+        let cutoff = if size > self.effort.most_uncut() { cutoff } else { 0.0 };
+        self.space.step(from, step, cutoff).inspect(|next| self.has_cut |= next.cut > 0.0)
+    }
+
+    /// Gives up on floats if they might lose a state, which later rows could need.
+    fn require_range(&self, is_faint: bool) -> Outcome<()> {
+        let may_underflow = S::Number::GUARD > 0.0 && !self.has_cut;
+        if is_faint && may_underflow { Err(Halt::Faint) } else { Ok(()) }
     }
 
     /// Scales a vector to the sum 1, and gives the logarithm of its sum before.
-    fn scaled(&mut self, vector: S::Vector, total: f64) -> Outcome<(S::Vector, f64)> {
-        let scale = total.recip();
-        if !scale.is_finite() {
-            return Ok((vector, f64::NEG_INFINITY));
+    fn scaled(&mut self, vector: S::Vector, total: S::Number) -> Outcome<(S::Vector, f64)> {
+        let (scale, is_faint) = (total.inverse(), Cell::new(false));
+        if total.is_zero() || scale.to_f64().is_infinite() {
+            return self.require_range(!total.is_zero()).map(|()| (vector, f64::NEG_INFINITY));
         }
         self.tape.push(Taken::Scale(scale));
-        Ok((self.space.map(vector, |value| value * scale)?, total.ln()))
+        let vector = self.space.map(vector, |value| {
+            let share = value * scale;
+            is_faint.update(|any| any | (share.to_f64() < FAINT && !share.is_zero()));
+            share
+        })?;
+        self.require_range(is_faint.get()).map(|()| (vector, total.ln()))
     }
 
     fn take(&mut self, from: S::Vector, step: Step) -> Outcome<(S::Vector, f64)> {
@@ -162,7 +203,8 @@ impl<S: Space> Passes<'_, S> {
     }
 
     fn stay_and_jump(&mut self, from: S::Vector, row: &Row) -> Outcome<(S::Vector, f64)> {
-        let (time, (least, _)) = (row.gap, self.space.exit_range(&from)?);
+        let (time, (least, most)) = (row.gap, self.space.exit_range(&from)?);
+        self.require_range((most - least) * time > MOST_TICKS)?;
         let stay = Weight::Survival { time, least };
         let step = match time {
             _ if row.is_end => Step::staying(stay, row.symbol),
@@ -177,7 +219,8 @@ impl<S: Space> Passes<'_, S> {
         let is_change = self.evidence.passage == Passage::Timed(Sampling::Changes) && !row.is_end;
         let time =
             if is_change && row.gap == 0.0 { self.evidence.resolution / 2.0 } else { row.gap };
-        let (mark, mut cutoff) = (self.tape.len(), self.effort.tolerance * 1e-4);
+        let tolerance = self.effort.tolerance();
+        let (mark, mut cutoff) = (self.tape.len(), tolerance * 1e-4);
         loop {
             let (before, log_before, lost) = self.run_for(from.clone(), time, cutoff)?;
             let (snapshot, jump) = (
@@ -186,21 +229,22 @@ impl<S: Space> Passes<'_, S> {
             );
             let mut step = if is_change { jump } else { snapshot };
             let mut next = self.step(&before, &step, 0.0)?;
-            if next.total == 0.0 && self.evidence.has_exact_entry {
+            if next.total.is_zero() && self.evidence.has_exact_entry {
                 step = jump;
                 next = self.step(&before, &step, 0.0)?;
             }
             // A jump's density is at most the rate of the series.
             let most = if step.via.is_some() { self.rate } else { 1.0 };
-            let loss = if lost == 0.0 { 0.0 } else { lost * most / next.total };
-            if loss <= self.effort.tolerance || cutoff < LEAST_CUTOFF {
-                self.result.loss += count * loss;
+            let loss = if lost == 0.0 { 0.0 } else { lost * most / next.total.to_f64() };
+            if loss <= tolerance || cutoff < LEAST_CUTOFF {
+                // The bound says nothing of a row that only a state beyond the range of floats explains.
+                self.result.loss += count * loss.min(tolerance);
                 self.tape.push(Taken::Step(before, step));
                 return self
                     .scaled(next.vector, next.total)
                     .map(|(vector, log)| (vector, log + log_before));
             }
-            cutoff *= (0.1 * self.effort.tolerance / loss).max(1e-15);
+            cutoff *= (0.1 * tolerance / loss).max(1e-15);
             self.tape.truncate(mark);
         }
     }
@@ -236,7 +280,7 @@ impl<S: Space> Passes<'_, S> {
             }
             left -= series.time;
             self.tape.push(Taken::Series(series));
-            let (next, log_total) = self.scaled(sum, total)?;
+            let (next, log_total) = self.scaled(sum, S::Number::from_f64(total))?;
             (from, log, lost) = (next, log + log_total, (lost + cut / total));
         }
         Ok((from, log, lost))
@@ -266,7 +310,7 @@ impl<S: Space> Passes<'_, S> {
                 &tick,
                 series.cutoff * mass / tail,
             )?;
-            (mass, cut) = (next.total, cut + tail * next.cut);
+            (mass, cut) = (next.total.to_f64(), cut + tail * next.cut);
             series.powers.push((weight, next.vector));
         }
     }

@@ -15,12 +15,12 @@ use super::uncertainty::Curvature;
 use super::{Estimate, EstimateOptions, Estimated};
 use crate::{Engine, Error, Observer, Sampling, Stopped};
 
-/// The share of its probability that a row may lose to cutting off.
-const TOLERANCE: f64 = 1e-9;
 /// The most by which a tighter pass may change the log-likelihood at the end.
 const MOST_LOSS: f64 = 1e-6;
 /// The work that a pass at a given start may take, where work grows with the rates.
 const START_BUDGET: usize = 50_000_000;
+/// A cliff in the likelihood is no reason to be stricter than this.
+const STRICTEST: u32 = 3;
 /// The coordinate of a start at the very edge of its range, such as a probability of 1.
 const EDGE: f64 = 7.0;
 const MOST_STARTS: usize = 5;
@@ -45,7 +45,7 @@ impl Search<'_> {
         engine: Engine,
         observer: &mut dyn Observer,
     ) -> Outcome<Estimate> {
-        let mut climber = Climber::new(likelihood, Vec::new(), TOLERANCE);
+        let mut climber = Climber::new(likelihood);
         // A pass can meet factors that rule its start out. The next start then knows them.
         let start = loop {
             let known = climber.likelihood.terms().factor_count();
@@ -65,7 +65,7 @@ impl Search<'_> {
             {
                 break;
             }
-            (climber.scales, climber.tolerance) = (scales.clone(), TOLERANCE);
+            climber.scales = scales.clone();
             let at = start.at.map(|coordinate| coordinate + rng.random_range(-2.0..2.0));
             climber.restart();
             let Some(other) = climber.trial(&start, at)? else { continue };
@@ -102,15 +102,19 @@ impl Search<'_> {
             let Some(curvature) = curvature else { return Ok((estimate, false)) };
             if last.loss > 0.0 {
                 // A state that one row makes improbable may be just what a later one needs.
-                climber.tolerance *= 1e-4;
+                // Losing it is a cliff in the likelihood, at whose edge a climb ends.
+                let is_at_cliff = last.has_cut
+                    && climber.strictness < STRICTEST
+                    && curvature.is_short_of_maximum(&last.gradient);
+                climber.strictness += 1;
                 point = climber.point(last.at.clone(), usize::MAX)?;
                 let change = (point.log_likelihood - last.log_likelihood).abs();
-                if change > MOST_LOSS.max(2.0 * last.loss) {
+                if is_at_cliff || change > MOST_LOSS.max(2.0 * last.loss) {
                     continue;
                 }
                 (estimate.log_likelihood, estimate.cut_off) =
                     (point.log_likelihood, change.max(point.loss));
-                climber.tolerance *= 1e4;
+                climber.strictness -= 1;
             }
             let (mut groups, mut boundary) = (curvature.undetermined(), last.held.clone());
             for group in &groups {
@@ -176,7 +180,7 @@ impl Search<'_> {
         if self.options.iterations != Some(0)
             && fallback.iter().all(|coordinate| coordinate.is_finite())
         {
-            // A start that is far too fast, or so far off that a trace underflows, is moved towards the traces' pace.
+            // A start that is far too fast, or so far off that a trace is lost, is moved towards the traces' pace.
             while (&at - &fallback).amax() > 0.5 {
                 match climber.point(at.clone(), if grows { START_BUDGET } else { usize::MAX }) {
                     Err(Halt::Costly | Halt::Impossible(..)) => at = (at + &fallback) / 2.0,
@@ -186,7 +190,14 @@ impl Search<'_> {
                 }
             }
         }
-        climber.point(at, usize::MAX)
+        match climber.point(at.clone(), usize::MAX) {
+            // The row may need a state that was cut off before.
+            Err(Halt::Impossible(..)) if grows => {
+                climber.strictness = 1;
+                climber.point(at, usize::MAX)
+            }
+            point => point,
+        }
     }
 
     fn report(

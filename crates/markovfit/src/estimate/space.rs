@@ -2,6 +2,7 @@
 
 use markovfit_prism::{ErrorKind, Terms};
 
+use crate::engine::Real;
 use crate::{Error, MISSING};
 
 /// Why a pass over the traces gave no likelihood.
@@ -16,6 +17,8 @@ pub(super) enum Halt {
     Crowded,
     /// A state has this exit rate, which is above the rate of uniformisation.
     Faster(f64),
+    /// A state is so improbable that floats might lose it.
+    Faint,
     /// A state has to be expanded, which threads that share the graph cannot do.
     Unexpanded,
     Failed(Error),
@@ -53,24 +56,25 @@ impl Weight {
     pub const NONE: Self = Self::Fixed(0.0);
     pub const ONE: Self = Self::Fixed(1.0);
 
-    /// The value and the derivative.
-    #[inline]
-    pub fn at(self, exit: f64) -> (f64, f64) {
-        match self {
+    /// The value, and how fast it falls as the exit rate grows.
+    #[inline(always)]
+    pub fn at<N: Real>(self, exit: f64) -> (N, N) {
+        let (value, fall) = match self {
             Self::Fixed(value) => (value, 0.0),
             Self::Inverse if exit == 0.0 => (0.0, 0.0),
-            Self::Inverse => (exit.recip(), -exit.powi(-2)),
+            Self::Inverse => (exit.recip(), exit.powi(-2)),
             Self::Survival { time, least } => {
-                let value = ((least - exit).min(0.0) * time).exp();
-                (value, -time * value)
+                let value = N::from_ln((least - exit).min(0.0) * time);
+                return (value, N::from_f64(time) * value);
             }
-            Self::Brief(time) if exit * time < 1e-6 => (1.0 - exit * time / 2.0, -time / 2.0),
+            Self::Brief(time) if exit * time < 1e-6 => (1.0 - exit * time / 2.0, time / 2.0),
             Self::Brief(time) => {
                 let value = -(-exit * time).exp_m1() / (exit * time);
-                (value, ((-exit * time).exp() - value) / exit)
+                (value, (value - (-exit * time).exp()) / exit)
             }
-            Self::Idle(rate) => (1.0 - exit / rate, -1.0 / rate),
-        }
+            Self::Idle(rate) => (1.0 - exit / rate, rate.recip()),
+        };
+        (N::from_f64(value), N::from_f64(fall))
     }
 }
 
@@ -110,9 +114,9 @@ impl Step {
 }
 
 /// A vector after a step.
-pub(super) struct Stepped<V> {
-    pub vector: V,
-    pub total: f64,
+pub(super) struct Stepped<S: Space> {
+    pub vector: S::Vector,
+    pub total: S::Number,
     /// The sum of the entries that were cut off.
     pub cut: f64,
 }
@@ -158,7 +162,8 @@ impl Values {
 /// A weighted sum of vectors.
 pub(super) type Sum<'a, V> = &'a [(f64, &'a V)];
 
-pub(super) trait Space {
+pub(super) trait Space: Sized {
+    type Number: Real;
     type Vector: Clone;
     /// The work of a step for each unit of [`Self::size`], relative to that on plain numbers.
     const COST: usize;
@@ -169,12 +174,7 @@ pub(super) trait Space {
     fn initial(&self) -> Self::Vector;
 
     /// `from` times the step's matrix. An engine may drop entries below `cutoff`.
-    fn step(
-        &mut self,
-        from: &Self::Vector,
-        step: &Step,
-        cutoff: f64,
-    ) -> Outcome<Stepped<Self::Vector>>;
+    fn step(&mut self, from: &Self::Vector, step: &Step, cutoff: f64) -> Outcome<Stepped<Self>>;
 
     /// The step's matrix times `after`, where `from` is not zero. Adds the derivatives of
     /// `from · matrix · after` to the tallies. `after` must be zero where the step leads nowhere.
@@ -189,7 +189,11 @@ pub(super) trait Space {
     fn add(&mut self, sum: Sum<Self::Vector>) -> Outcome<Self::Vector>;
 
     /// Changes each entry that is not zero.
-    fn map(&mut self, vector: Self::Vector, change: impl Fn(f64) -> f64) -> Outcome<Self::Vector>;
+    fn map(
+        &mut self,
+        vector: Self::Vector,
+        change: impl Fn(Self::Number) -> Self::Number,
+    ) -> Outcome<Self::Vector>;
 
     /// The least and the greatest exit rate where the vector is not zero.
     fn exit_range(&mut self, vector: &Self::Vector) -> Outcome<(f64, f64)>;

@@ -3,51 +3,53 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use markovfit_dd::{Diagram, Manager, Zero};
+use markovfit_dd::{Diagram, Exact, Manager, Zero};
 use markovfit_prism::{TemplateDiagrams, Terms};
 
 use super::evidence::{Evidence, RECORDED, Sight, Viewer};
 use super::lumping::{by_observation, observed_at};
 use super::space::{Halt, Outcome, Space, Step, Stepped, Sum, Tally, Values, Weight};
 use crate::MISSING;
+use crate::engine::Real;
 
 /// Stands for an exit rate of zero, which operations would skip.
 const STUCK: f64 = f64::MIN_POSITIVE * 4.0;
 
-type Vector = Diagram<f64>;
-
-struct Part {
+struct Part<N: Real> {
     term: usize,
     channel: u32,
-    matrix: Diagram<f64>,
-    row_sums: Vector,
+    matrix: Diagram<N>,
+    row_sums: Diagram<N>,
 }
 
-pub(super) struct Symbolic<'d> {
-    pub terms: &'d Terms,
+pub(super) struct Symbolic<'d, N: Real> {
+    terms: &'d Terms,
     values: Values,
-    manager: Manager<f64>,
-    parts: Vec<Part>,
-    initial: Vector,
+    manager: Manager<N>,
+    parts: Vec<Part<N>>,
+    initial: Diagram<N>,
     /// The states that show each symbol; for [`MISSING`] all that are reachable.
-    showing: BTreeMap<u32, Vector>,
-    exits: Vector,
+    showing: BTreeMap<u32, Diagram<N>>,
+    exits: Diagram<N>,
 }
 
-impl<'d> Symbolic<'d> {
+impl<'d, N: Real> Symbolic<'d, N> {
     pub fn new(
         diagrams: &'d TemplateDiagrams,
         evidence: &Evidence,
         capacity: usize,
     ) -> Outcome<Self> {
         let manager = Manager::new(diagrams.manager.shape(), capacity);
-        let import = |diagram: &_| manager.import_exact(&diagrams.manager, diagram);
+        let import = |diagram: &_| {
+            manager.import(&diagrams.manager, diagram, |Exact(value)| N::from_f64(value))
+        };
         let states = import(&diagrams.states)?;
         let (blocks, count) = by_observation(diagrams)?;
         let (blocks, mut viewer, mut sets) =
             (import(&blocks)?, Viewer::new(evidence), BTreeMap::new());
         for block in 1..=count {
-            let set = manager.map(&blocks, |own| f64::from(own == block as f64))?;
+            let set = manager
+                .map(&blocks, |own| if own.to_f64() == block as f64 { N::ONE } else { N::ZERO })?;
             let sight = viewer
                 .sight(&Vec::from_iter(observed_at(diagrams, &manager.member(&set, |_| false))))?;
             let all = sets.entry((sight.symbol, sight.is_inside)).or_insert_with(|| manager.zero());
@@ -75,7 +77,7 @@ impl<'d> Symbolic<'d> {
             let seen = recorded.iter().try_fold(manager.zero(), |sum, (from, to)| {
                 manager.add_kronecker(&sum, &whole, from, to)
             })?;
-            let rest = manager.zip(&whole, &seen, Zero::Neutral, |_, _| 0.0)?;
+            let rest = manager.zip(&whole, &seen, Zero::Neutral, |_, _| N::ZERO)?;
             for (channel, matrix) in [(part.action, rest), (RECORDED, seen)]
                 .into_iter()
                 .filter(|own| own.1 != manager.zero())
@@ -85,8 +87,8 @@ impl<'d> Symbolic<'d> {
             }
         }
         let initial = import(&diagrams.initial)?;
-        let size = manager.sum(&initial);
-        let initial = manager.map(&initial, |one| one / size)?;
+        let share = manager.sum(&initial).inverse();
+        let initial = manager.map(&initial, |one| one * share)?;
         let showing = sets
             .into_iter()
             .map(|(sight, set)| (sight.0, set))
@@ -106,7 +108,7 @@ impl<'d> Symbolic<'d> {
     /// Prepares the steps at these parameters.
     pub fn begin(&mut self, parameters: &[f64]) -> Outcome<()> {
         self.values = Values::at(parameters, self.terms)?;
-        self.exits = self.manager.map(&self.showing[&MISSING], |one| one * STUCK)?;
+        self.exits = self.manager.map(&self.showing[&MISSING], |one| one * N::from_f64(STUCK))?;
         for part in &self.parts {
             self.exits = self.plus(&self.exits, self.values.terms[part.term], &part.row_sums)?;
         }
@@ -114,40 +116,44 @@ impl<'d> Symbolic<'d> {
     }
 
     /// A vector times a function of the exit rate.
-    fn weigh(&self, vector: &Vector, weight: impl Fn(f64) -> f64) -> Outcome<Vector> {
-        let weighed =
-            |value: f64, exit: f64| value * weight(if exit <= 2.0 * STUCK { 0.0 } else { exit });
+    fn weigh(&self, vector: &Diagram<N>, weight: impl Fn(f64) -> N) -> Outcome<Diagram<N>> {
+        let weighed = |value: N, exit: N| {
+            let exit = exit.to_f64();
+            value * weight(if exit <= 2.0 * STUCK { 0.0 } else { exit })
+        };
         Ok(self.manager.zip(vector, &self.exits, Zero::Absorbing, weighed)?)
     }
 
-    fn plus(&self, sum: &Vector, weight: f64, vector: &Vector) -> Outcome<Vector> {
+    fn plus(&self, sum: &Diagram<N>, weight: f64, vector: &Diagram<N>) -> Outcome<Diagram<N>> {
+        let weight = N::from_f64(weight);
         Ok(self.manager.zip(sum, vector, Zero::Ordinary, |sum, value| sum + weight * value)?)
     }
 
-    fn dot(&self, a: &Vector, b: &Vector) -> Outcome<f64> {
-        Ok(self.manager.sum(&self.manager.hadamard(a, b)?))
+    fn dot(&self, a: &Diagram<N>, b: &Diagram<N>) -> Outcome<f64> {
+        Ok(self.manager.sum(&self.manager.hadamard(a, b)?).to_f64())
     }
 
-    fn taken(&self, step: &Step) -> impl Iterator<Item = &Part> {
+    fn taken(&self, step: &Step) -> impl Iterator<Item = &Part<N>> {
         self.parts.iter().filter(|part| {
             step.leave != Weight::NONE && step.via.is_none_or(|via| via == part.channel)
         })
     }
 }
 
-impl Space for Symbolic<'_> {
-    type Vector = Vector;
+impl<N: Real> Space for Symbolic<'_, N> {
+    type Number = N;
+    type Vector = Diagram<N>;
     const COST: usize = 200;
 
     fn terms(&self) -> &Terms {
         self.terms
     }
 
-    fn initial(&self) -> Vector {
+    fn initial(&self) -> Diagram<N> {
         self.initial.clone()
     }
 
-    fn step(&mut self, from: &Vector, step: &Step, _: f64) -> Outcome<Stepped<Vector>> {
+    fn step(&mut self, from: &Diagram<N>, step: &Step, _: f64) -> Outcome<Stepped<Self>> {
         if let Weight::Idle(rate) = step.stay
             && let (_, fastest) = self.exit_range(from)?
             && fastest > rate
@@ -167,12 +173,12 @@ impl Space for Symbolic<'_> {
 
     fn step_back(
         &mut self,
-        from: &Vector,
+        from: &Diagram<N>,
         step: &Step,
-        after: Sum<Vector>,
+        after: Sum<Diagram<N>>,
         tallies: &mut [Tally],
-    ) -> Outcome<Vector> {
-        let (after, possible) = (self.add(after)?, self.map(from.clone(), |_| 1.0)?);
+    ) -> Outcome<Diagram<N>> {
+        let (after, possible) = (self.add(after)?, self.map(from.clone(), |_| N::ONE)?);
         let (leaving, mut onward) =
             (self.weigh(from, |exit| step.leave.at(exit).0)?, self.manager.zero());
         for part in self.taken(step) {
@@ -181,7 +187,7 @@ impl Space for Symbolic<'_> {
             onward = self.plus(&onward, self.values.terms[part.term], &reached)?;
         }
         let here = self.manager.hadamard(&after, &possible)?;
-        let mixed = |pick: fn((f64, f64)) -> f64| -> Outcome<Vector> {
+        let mixed = |pick: fn((N, N)) -> N| -> Outcome<Diagram<N>> {
             let staying = self.weigh(&here, |exit| pick(step.stay.at(exit)))?;
             Ok(self
                 .manager
@@ -189,31 +195,31 @@ impl Space for Symbolic<'_> {
         };
         let by_exit = self.manager.hadamard(from, &mixed(|weight| weight.1)?)?;
         for part in &self.parts {
-            tallies[part.term].exposure -= self.dot(&by_exit, &part.row_sums)?;
+            tallies[part.term].exposure += self.dot(&by_exit, &part.row_sums)?;
         }
         mixed(|weight| weight.0)
     }
 
-    fn add(&mut self, sum: Sum<Vector>) -> Outcome<Vector> {
+    fn add(&mut self, sum: Sum<Diagram<N>>) -> Outcome<Diagram<N>> {
         sum.iter().try_fold(self.manager.zero(), |total, (weight, vector)| {
             self.plus(&total, *weight, vector)
         })
     }
 
-    fn map(&mut self, vector: Vector, change: impl Fn(f64) -> f64) -> Outcome<Vector> {
+    fn map(&mut self, vector: Diagram<N>, change: impl Fn(N) -> N) -> Outcome<Diagram<N>> {
         Ok(self.manager.zip(&vector, &vector, Zero::Absorbing, |value, _| change(value))?)
     }
 
-    fn exit_range(&mut self, vector: &Vector) -> Outcome<(f64, f64)> {
+    fn exit_range(&mut self, vector: &Diagram<N>) -> Outcome<(f64, f64)> {
         let range = Cell::new((f64::INFINITY, 0.0_f64));
         self.weigh(vector, |exit| {
             range.update(|(least, most)| (least.min(exit), most.max(exit)));
-            0.0
+            N::ZERO
         })?;
         Ok(range.get())
     }
 
-    fn size(&self, vector: &Vector) -> usize {
+    fn size(&self, vector: &Diagram<N>) -> usize {
         self.manager.node_count([vector])
     }
 }

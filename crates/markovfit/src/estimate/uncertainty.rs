@@ -103,6 +103,11 @@ impl Curvature {
             .map(|axis| 0.3 * &axis.direction)
     }
 
+    /// Whether the maximum is more than a tenth of a standard error from where the gradient is this.
+    pub fn is_short_of_maximum(&self, gradient: &DVector<f64>) -> bool {
+        gradient.dot(&(self.covariance() * gradient)) > 0.01
+    }
+
     /// Whether some direction that changes the model has a standard error above 1.
     pub fn is_vague(&self) -> bool {
         self.axes.iter().any(|axis| axis.events > 1e-9 && axis.information < 1.0)

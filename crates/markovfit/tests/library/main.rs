@@ -9,6 +9,7 @@ mod estimating;
 mod exchange;
 mod formats;
 mod hard_cases;
+mod improbable_states;
 mod kinds;
 mod kit;
 mod leader_election;
