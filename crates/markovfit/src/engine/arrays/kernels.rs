@@ -171,6 +171,8 @@ fn multiply_block<S: Simd, const R: usize, const C: usize>(
     let mut sums =
         [[simd.splat_f64s(if is_tropical { f64::NEG_INFINITY } else { f64::MIN_POSITIVE }); C]; R];
     let (column, width) = (first_vector * S::F64_LANES, C * S::F64_LANES);
+    // A sum as a product with a hidden 1 runs in the multipliers, while the adders take maxima.
+    let one = simd.splat_f64s(if is_tropical { std::hint::black_box(1.0) } else { 1.0 });
     let mut start = column;
     for k in 0..panel.depth {
         let line = S::as_simd_f64s(&panel.values[start..start + width]).0;
@@ -179,7 +181,7 @@ fn multiply_block<S: Simd, const R: usize, const C: usize>(
             let factor = simd.splat_f64s(row[k]);
             for c in 0..C {
                 sums[c] = match is_tropical {
-                    true => simd.max_f64s(simd.add_f64s(factor, line[c]), sums[c]),
+                    true => simd.max_f64s(simd.mul_add_e_f64s(factor, one, line[c]), sums[c]),
                     false => simd.mul_add_e_f64s(factor, line[c], sums[c]),
                 };
             }
