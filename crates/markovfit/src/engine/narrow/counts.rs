@@ -5,7 +5,7 @@
 
 use pulp::Simd;
 
-use super::{Line, Square, with_width};
+use super::{Chain, Line, Square, with_width};
 use crate::engine::algebra::{GUARD, NEGLIGIBLE};
 use crate::engine::arrays::{Buffer, zeros};
 use crate::engine::plan::{Piece, Plan};
@@ -60,15 +60,6 @@ pub(in crate::engine) fn expect(
     })?
 }
 
-struct Chain<'a, const N: usize> {
-    initial: Line<N>,
-    forwards: Square<N>,
-    backwards: Square<N>,
-    /// 1 for each state.
-    mask: Line<N>,
-    sensors: &'a Sensors,
-}
-
 fn in_width<const N: usize>(
     initial: &[f64],
     transitions: impl FnOnce() -> Vec<Vec<f64>>,
@@ -83,16 +74,7 @@ fn in_width<const N: usize>(
     if suits_batches || plan.pieces.longest() > (rows / 16).clamp(LONGEST.0, LONGEST.1) {
         return None;
     }
-    let transitions = transitions();
-    let entry =
-        |i: usize, j: usize| transitions.get(i).and_then(|row| row.get(j)).copied().unwrap_or(0.0);
-    let chain = Chain::<N> {
-        initial: Line::from_fn(|j| initial.get(j).copied().unwrap_or(0.0)),
-        forwards: std::array::from_fn(|i| Line::from_fn(|j| entry(i, j))),
-        backwards: std::array::from_fn(|i| Line::from_fn(|j| entry(j, i))),
-        mask: Line::from_fn(|j| f64::from(j < initial.len())),
-        sensors,
-    };
+    let chain = Chain::<N>::new(initial, &transitions(), sensors);
     let size = (STEPS_PER_TASK.max(sensors.table.len()) * pieces.len()).div_ceil(rows);
     let mut total = Expectation::new(sensors);
     let add = |part| {

@@ -4,12 +4,14 @@
 //! register, and the traces are read as they are. Each pass declines where it cannot be exact.
 
 mod counts;
+mod densities;
 mod paths;
 mod scores;
 
 pub(super) use counts::expect;
 use pulp::Simd;
 
+use super::sensors::Sensors;
 use crate::traces::Encoded;
 use crate::workers::Workers;
 use crate::{Model, Observation, Path};
@@ -35,27 +37,33 @@ use with_width;
 
 pub(super) fn is_suited(model: &Model, traces: &Encoded) -> bool {
     let rows = traces.traces.columns().rows();
-    let is_plain =
-        !traces.alphabet.has_extras && matches!(model.observation(), Observation::Emissions(_));
-    is_plain
+    let (is_worth_it, longest) = match model.observation() {
+        Observation::Emissions(_) => (rows >= 4 * model.states() * model.labels().len(), LONGEST),
+        _ => (model.kind().is_numeric(), LONGEST / (3 + model.labels().len())),
+    };
+    is_worth_it
+        && !traces.alphabet.has_extras
         && model.states() <= 8
-        && rows >= 4 * model.states() * model.labels().len()
-        && rows / traces.len() <= LONGEST
+        && rows / traces.len() <= longest
 }
 
 /// Each entry's log-probability, if the model and the traces are of this sort.
 pub(crate) fn score(model: &Model, traces: &Encoded, workers: &Workers) -> Option<Vec<f64>> {
-    is_suited(model, traces)
-        .then(|| with_width!(model.states(), scores::score(model, traces, workers)))?
+    is_suited(model, traces).then(|| match model.kind().is_numeric() {
+        true => with_width!(model.states(), densities::score(model, traces, workers)),
+        false => with_width!(model.states(), scores::score(model, traces, workers)),
+    })?
 }
 
 /// Each entry's likeliest path, if the model and the traces are of this sort.
 pub(crate) fn decode(model: &Model, traces: &Encoded, workers: &Workers) -> Option<Vec<Path>> {
-    is_suited(model, traces)
-        .then(|| with_width!(model.states(), paths::decode(model, traces, workers)))?
+    is_suited(model, traces).then(|| match model.kind().is_numeric() {
+        true => with_width!(model.states(), densities::decode(model, traces, workers)),
+        false => with_width!(model.states(), paths::decode(model, traces, workers)),
+    })?
 }
 
-/// The results of `work` on the labels of all entries, some at a time.
+/// The results of `work` on the symbols of all entries, some at a time.
 fn in_tasks<T: Send>(
     traces: &Encoded,
     workers: &Workers,
@@ -121,11 +129,16 @@ impl<const N: usize> Line<N> {
     }
 
     #[inline(always)]
-    fn shifted<S: Simd>(self, simd: S, term: f64) -> Self {
+    fn plus<S: Simd>(self, simd: S, other: Self) -> Self {
         Self::from_parts::<S>(
             #[inline(always)]
-            |k| simd.add_f64s(self.part::<S>(k), simd.splat_f64s(term)),
+            |k| simd.add_f64s(self.part::<S>(k), other.part::<S>(k)),
         )
+    }
+
+    #[inline(always)]
+    fn shifted<S: Simd>(self, simd: S, term: f64) -> Self {
+        self.plus(simd, Self([term; 8]))
     }
 
     #[inline(always)]
@@ -151,7 +164,8 @@ impl<const N: usize> Line<N> {
     #[inline(always)]
     fn through<S: Simd>(self, simd: S, matrix: &Square<N>) -> Self {
         let mut product = matrix[0].scaled(simd, self.0[0]);
-        for (&factor, &row) in self.0.iter().zip(matrix).skip(1) {
+        // With `skip` this would not be unrolled.
+        for (&factor, &row) in self.0[1..N].iter().zip(&matrix[1..]) {
             product = product.plus_multiple(simd, factor, row);
         }
         product
@@ -168,6 +182,31 @@ impl<const N: usize> Line<N> {
     #[inline(always)]
     fn log_total(self, exponent: i64) -> f64 {
         self.sum().ln() + exponent as f64 * std::f64::consts::LN_2
+    }
+}
+
+/// A model's numbers, padded with zeros.
+struct Chain<'a, const N: usize> {
+    initial: Line<N>,
+    forwards: Square<N>,
+    backwards: Square<N>,
+    /// 1 for each state.
+    mask: Line<N>,
+    sensors: &'a Sensors,
+}
+
+impl<'a, const N: usize> Chain<'a, N> {
+    fn new(initial: &[f64], transitions: &[Vec<f64>], sensors: &'a Sensors) -> Self {
+        let entry = |i: usize, j: usize| {
+            transitions.get(i).and_then(|row| row.get(j)).copied().unwrap_or(0.0)
+        };
+        Self {
+            initial: Line::from_fn(|j| initial.get(j).copied().unwrap_or(0.0)),
+            forwards: std::array::from_fn(|i| Line::from_fn(|j| entry(i, j))),
+            backwards: std::array::from_fn(|i| Line::from_fn(|j| entry(j, i))),
+            mask: Line::from_fn(|j| f64::from(j < initial.len())),
+            sensors,
+        }
     }
 }
 

@@ -33,7 +33,6 @@ fn run_with<'a, S: Simd, const N: usize>(
     );
     let mut order = Vec::from_iter(&mut paths);
     order.sort_by_key(|path| path.states.len());
-    let places = Line::from_fn(|j| f64::from(1u32 << (4 * j)));
     for group in order.chunks_mut(TOGETHER) {
         let mut best: [_; TOGETHER] =
             std::array::from_fn(|k| logs.firsts[group[k % group.len()].states[0] as usize]);
@@ -41,33 +40,38 @@ fn run_with<'a, S: Simd, const N: usize>(
         if let ([a, b], [own, other]) = (&mut *group, &mut best) {
             common = a.states.len();
             for (a, b) in a.states[1..].iter_mut().zip(&mut b.states[1..]) {
-                *a = step(simd, own, &logs.matrices[*a as usize], places);
-                *b = step(simd, other, &logs.matrices[*b as usize], places);
+                *a = step(simd, own, &logs.matrices[*a as usize]);
+                *b = step(simd, other, &logs.matrices[*b as usize]);
             }
         }
         for (path, mut best) in group.iter_mut().zip(best) {
             for own in &mut path.states[common..] {
-                *own = step(simd, &mut best, &logs.matrices[*own as usize], places);
+                *own = step(simd, &mut best, &logs.matrices[*own as usize]);
             }
-            let (last, log_probability) = first_best(best.0.into_iter().take(N).enumerate());
-            let mut state = last as u32;
-            for own in path.states.iter_mut().rev() {
-                state = std::mem::replace(own, state) >> (4 * state) & 7;
-            }
-            path.states.truncate(if log_probability.is_finite() { usize::MAX } else { 0 });
-            path.log_probability = log_probability;
+            trace_back(path, best);
         }
     }
     paths
 }
 
-/// Takes the vector one step on, and gives each state's best source times its place.
+/// Turns the results of [`step`], which the path holds for states, into the states.
 #[inline(always)]
-fn step<S: Simd, const N: usize>(
+pub(super) fn trace_back<const N: usize>(path: &mut Path, best: Line<N>) {
+    let (last, log_probability) = first_best(best.0.into_iter().take(N).enumerate());
+    let mut state = last as u32;
+    for own in path.states.iter_mut().rev() {
+        state = std::mem::replace(own, state) >> (4 * state) & 7;
+    }
+    path.states.truncate(if log_probability.is_finite() { usize::MAX } else { 0 });
+    path.log_probability = log_probability;
+}
+
+/// Takes the vector one step on, and gives each state's best source in four bits.
+#[inline(always)]
+pub(super) fn step<S: Simd, const N: usize>(
     simd: S,
     best: &mut Line<N>,
     matrix: &Square<N>,
-    places: Line<N>,
 ) -> u32 {
     let (before, mut sources) = (best.0, Line::<N>::ZERO);
     *best = matrix[0].shifted(simd, before[0]);
@@ -85,6 +89,7 @@ fn step<S: Simd, const N: usize>(
             |k| simd.max_f64s(via.part::<S>(k), best.part::<S>(k)),
         );
     }
+    let places = Line::from_fn(|j| f64::from(1u32 << (4 * j)));
     // Past 2^52 the last bits of a float are those of a whole number.
     (sources.times(simd, places).sum() + (1u64 << 52) as f64).to_bits() as u32
 }

@@ -8,7 +8,7 @@ use crate::traces::Encoded;
 use crate::workers::Workers;
 
 /// `UNSCALED` steps by entries above this stay above the smallest float.
-const LEAST_ENTRY: f64 = 1e-18;
+pub(super) const LEAST_ENTRY: f64 = 1e-18;
 const UNSCALED: usize = 16;
 /// The traces that step together, so that their waits overlap.
 const TOGETHER: usize = 4;
