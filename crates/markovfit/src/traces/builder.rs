@@ -1,6 +1,6 @@
 //! Collects traces row by row.
 
-use super::{Columns, EMPTY, Origin, Sampling, Traces};
+use super::{Categories, Columns, EMPTY, Origin, Sampling, Traces};
 use crate::{Clock, Error, Result, require_memory};
 
 /// The most rows of all traces. Rows are numbered in 32 bits, with room for marks.
@@ -86,6 +86,10 @@ impl TracesBuilder {
         let lengths = [labels.rows.len(), actions.rows.len(), times.len(), states.rows.len()];
         if rows != self.columns.rows() || lengths.iter().any(|length| ![0, rows].contains(length)) {
             return Err(Error::Request("the columns of the traces differ in length".into()));
+        }
+        if file.is_some() {
+            let Columns { labels, actions, states, .. } = &mut self.columns;
+            [labels, actions, states].into_iter().for_each(Categories::compose_accents);
         }
         self.ends.insert(0, 0);
         self.columns.labels.rows.shrink_to_fit();

@@ -3,6 +3,7 @@
 use markovfit_prism::Type;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// Stands for a label, action or state that was not recorded.
 pub const MISSING: u32 = u32::MAX;
@@ -84,6 +85,21 @@ impl Categories {
             }
         }
         extend(&mut self.rows, other.rows);
+    }
+
+    /// Spells accents in one way, since macOS writes them as characters of their own.
+    pub(super) fn compose_accents(&mut self) {
+        if self.numbering.names.iter().all(|name| is_nfc(name)) {
+            return;
+        }
+        let names = std::mem::take(&mut self.numbering).names;
+        let numbers = Vec::from_iter(
+            names.iter().map(|name| self.numbering.number(&String::from_iter(name.nfc()))),
+        );
+        self.rows
+            .iter_mut()
+            .filter(|row| **row != MISSING)
+            .for_each(|row| *row = numbers[*row as usize]);
     }
 
     /// A row's name.

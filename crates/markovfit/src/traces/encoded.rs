@@ -1,10 +1,12 @@
 //! Traces as symbols that one model's engines can read.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use markovfit_prism::suggestion;
 use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Categories, Columns, MISSING, Sampling, Traces};
 use crate::error::quoted;
@@ -237,12 +239,14 @@ impl Traces {
             return Ok(Cow::Borrowed(&column.rows));
         }
         let numbers: FxHashMap<&str, u32> = known.iter().map(String::as_str).zip(0..).collect();
+        let composed: LazyCell<FxHashMap<String, u32>, _> =
+            LazyCell::new(|| known.iter().map(|name| name.nfc().collect()).zip(0..).collect());
+        let number = |name: &String| {
+            let respelled = || composed.get(&String::from_iter(name.nfc()));
+            numbers.get(name.as_str()).or_else(respelled).copied()
+        };
         let numbers = Vec::from_iter(
-            column
-                .numbering
-                .names()
-                .iter()
-                .map(|name| *numbers.get(name.as_str()).unwrap_or(&UNKNOWN)),
+            column.numbering.names().iter().map(|name| number(name).unwrap_or(UNKNOWN)),
         );
         let rows = Vec::from_iter(
             column.rows.iter().map(|&own| *numbers.get(own as usize).unwrap_or(&MISSING)),

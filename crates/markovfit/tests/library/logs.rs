@@ -261,3 +261,15 @@ fn random_damage_gives_sound_traces_or_an_error_that_names_the_file() {
         }
     }
 }
+
+#[test]
+fn accents_may_be_characters_of_their_own() {
+    let (clean, options) = ("café thé café\n", TableOptions::default());
+    for text in ["cafe\u{301} thé café\n", "cafe\u{301} the\u{301} cafe\u{301}\n"] {
+        assert_eq!(table("t.txt", text, &options), table("t.txt", clean, &options));
+    }
+    let apart = Traces::from_sequences([["cafe\u{301}", "the\u{301}", "cafe\u{301}"]]).unwrap();
+    let model = markovfit::random_start(&apart, Kind::Hmm, 2, 1).unwrap();
+    let score = |traces: &Traces| markovfit::score(&model, traces, Default::default()).unwrap();
+    assert_eq!(score(&read("t.txt", clean, &options).unwrap()), score(&apart));
+}
