@@ -49,6 +49,8 @@ pub(super) struct Lane<'a, A: Algebra> {
     pub plan: &'a Plan<'a>,
     pub workers: &'a Workers,
     pub counting: bool,
+    /// Whether the exact algebra is the faster, and does all the work.
+    pub prefers_exact: bool,
 }
 
 /// What some jobs came to.
@@ -75,13 +77,13 @@ impl<'a, F: Algebra> Lane<'a, F> {
         let mut record =
             |found: &[(u32, f64)]| found.iter().for_each(|&(k, log)| logs[k as usize] += log);
 
-        let mut fast = self.run_jobs(
-            &Vec::from_iter(self.plan.jobs.iter().skip(part).step_by(parts)),
-            None,
-            false,
-        )?;
-        let mut chunks_failed = false;
-        if part == 0 && !self.plan.chunks.is_empty() {
+        let jobs = Vec::from_iter(self.plan.jobs.iter().skip(part).step_by(parts));
+        let mut fast = match self.prefers_exact {
+            true => Outcome { failed: jobs, ..Outcome::empty() },
+            false => self.run_jobs(&jobs, None, false)?,
+        };
+        let mut chunks_failed = part == 0 && !self.plan.chunks.is_empty();
+        if chunks_failed && !self.prefers_exact {
             let long = self.run_chunks(true)?;
             chunks_failed = !long.failed.is_empty();
             if !chunks_failed {
@@ -99,6 +101,7 @@ impl<'a, F: Algebra> Lane<'a, F> {
                 plan: self.plan,
                 workers: self.workers,
                 counting: self.counting,
+                prefers_exact: false,
             };
             let mut outcome = lane.run_jobs(&fast.failed, None, false)?;
             if chunks_failed {

@@ -32,6 +32,16 @@ pub(super) trait Vectors: Sync {
         link: Link,
         direction: Direction,
     ) -> Result<Self::Vector, Full>;
+    /// The same step, of which only the entries count where `within` is not zero.
+    fn step_within(
+        &self,
+        vector: &Self::Vector,
+        link: Link,
+        direction: Direction,
+        _within: &Self::Vector,
+    ) -> Result<Self::Vector, Full> {
+        self.step(vector, link, direction)
+    }
     /// The vector times the weights of the symbol's tag, plus `guard` in each state of its class.
     fn weigh(&self, vector: &Self::Vector, symbol: u32, guard: f64) -> Result<Self::Vector, Full>;
     fn scale(&self, vector: &Self::Vector, factor: Self::Number) -> Result<Self::Vector, Full>;
@@ -216,6 +226,10 @@ impl<V: Vectors> Algebra for PerNode<V> {
         store.log_scales[node]
     }
 
+    fn is_clear_of_guard(&self, _: &Forest, _: &Self::Store) -> bool {
+        V::Number::GUARD == 0.0
+    }
+
     fn log_overlap(
         &self,
         a: (&Self::Store, usize),
@@ -285,8 +299,10 @@ impl<V: Vectors> Algebra for PerNode<V> {
     ) -> Result<(), Full> {
         for node in nodes {
             let link = forest.link(node, self.0.layout());
-            let part = self.0.step(store.unweighed(node), link, forest.direction.reversed())?;
-            self.add_to(&mut store.adjoints[forest.parents[node] as usize], part)?;
+            let (parent, back) = (forest.parents[node] as usize, forest.direction.reversed());
+            let part =
+                self.0.step_within(store.unweighed(node), link, back, &store.vectors[parent])?;
+            self.add_to(&mut store.adjoints[parent], part)?;
         }
         Ok(())
     }

@@ -155,7 +155,14 @@ impl Backend for Arrays {
         counting: bool,
     ) -> Result<Vec<f64>, Stop> {
         let parameters = &self.parameters;
-        let lane = Lane { algebra: parameters, stores: &self.stores, plan, workers, counting };
+        let lane = Lane {
+            algebra: parameters,
+            stores: &self.stores,
+            plan,
+            workers,
+            counting,
+            prefers_exact: false,
+        };
         let (logs, counts) =
             match counting.then(|| parameters.narrow_counts(plan, workers)).flatten() {
                 Some(found) => found,

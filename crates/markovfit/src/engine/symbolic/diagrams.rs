@@ -85,6 +85,20 @@ impl<N: Real> Diagrams<N> {
         Ok(Diagrams { indexing: Arc::new(indexing), sensors: self.sensors.clone(), model, masks })
     }
 
+    fn masked_step(
+        &self,
+        vector: &Diagram<N>,
+        link: Link,
+        direction: Direction,
+        mask: &Diagram<N>,
+    ) -> Result<Diagram<N>, Full> {
+        let matrix = &self.model.transitions[link.action as usize];
+        match direction {
+            Direction::Forward => self.manager().vector_times_matrix(vector, matrix, mask),
+            Direction::Backward => self.manager().matrix_times_vector(matrix, vector, mask),
+        }
+    }
+
     fn add_to(&self, sum: &mut Diagram<N>, part: &Diagram<N>) -> Result<(), Full> {
         *sum = self.manager().add(sum, part)?;
         Ok(())
@@ -126,15 +140,23 @@ impl<N: Real> Vectors for Diagrams<N> {
         link: Link,
         direction: Direction,
     ) -> Result<Diagram<N>, Full> {
-        let matrix = &self.model.transitions[link.action as usize];
-        match direction {
-            Direction::Forward => {
-                self.manager().vector_times_matrix(vector, matrix, &self.masks[link.to as usize])
-            }
-            Direction::Backward => {
-                self.manager().matrix_times_vector(matrix, vector, &self.masks[link.from as usize])
-            }
+        let class = if direction == Direction::Forward { link.to } else { link.from };
+        self.masked_step(vector, link, direction, &self.masks[class as usize])
+    }
+
+    fn step_within(
+        &self,
+        vector: &Diagram<N>,
+        link: Link,
+        direction: Direction,
+        within: &Diagram<N>,
+    ) -> Result<Diagram<N>, Full> {
+        // A guard leaves no zeros.
+        if N::GUARD > 0.0 {
+            return self.step(vector, link, direction);
         }
+        let mask = self.manager().map(within, |x| if x.is_zero() { x } else { N::ONE })?;
+        self.masked_step(vector, link, direction, &mask)
     }
 
     fn weigh(&self, vector: &Diagram<N>, symbol: u32, guard: f64) -> Result<Diagram<N>, Full> {

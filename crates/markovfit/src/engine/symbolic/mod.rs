@@ -93,8 +93,16 @@ fn evaluate_part(
     counting: bool,
 ) -> Result<(Vec<f64>, Option<Counted>), Stop> {
     let (diagrams, mut wide_indexing) = (&algebra.0, None);
-    let lane =
-        Lane { algebra, stores: &Pool::default(), plan, workers: &Workers::alone(), counting };
+    // Without tiles, the cost is in the nodes. The guard would give every impossible state one.
+    let prefers_exact = diagrams.manager().shape().tile == 1;
+    let lane = Lane {
+        algebra,
+        stores: &Pool::default(),
+        plan,
+        workers: &Workers::alone(),
+        counting,
+        prefers_exact,
+    };
     let (logs, counts) = lane.run(part, || {
         let wide = diagrams.moved::<Wide>(diagrams.manager().capacity())?;
         wide_indexing = Some(wide.indexing.clone());
