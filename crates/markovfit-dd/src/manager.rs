@@ -1,5 +1,6 @@
 //! The OxiDD manager behind the diagrams, and the node-level access that every operation uses.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use oxidd_core::function::Function as _;
@@ -81,19 +82,36 @@ impl Shape {
     }
 }
 
+/// The nodes, as all diagrams share them. OxiDD frees a tile only in a collection, not when it is dropped.
+struct Store<N: Number> {
+    raw: ManagerRef<N>,
+    has_tiles: bool,
+}
+
+impl<N: Number> Drop for Store<N> {
+    fn drop(&mut self) {
+        if self.has_tiles {
+            self.raw.with_manager_shared(|raw| raw.gc());
+        }
+    }
+}
+
 /// A vector or a matrix. Equal handles hold equal values.
 #[derive(Clone)]
-pub struct Diagram<N: Number>(Function<N>);
+pub struct Diagram<N: Number> {
+    root: Function<N>,
+    /// Dropped after the root, so that the last collection finds nothing in use.
+    store: Arc<Store<N>>,
+}
 
 impl<N: Number> PartialEq for Diagram<N> {
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
+        self.root == other.root
     }
 }
 
 /// Owns the nodes of diagrams of one [`Shape`]. Threads may share it.
 pub struct Manager<N: Number> {
-    raw: ManagerRef<N>,
     shape: Shape,
     capacity: usize,
     budget: AtomicUsize,
@@ -106,12 +124,13 @@ impl<N: Number> Manager<N> {
         let capacity = capacity.clamp(16, MAX_TERMINALS);
         let inner = (capacity * INNER_NODES_PER_TERMINAL).clamp(MIN_INNER_NODES, 1 << 31);
         let raw: ManagerRef<N> = index::new_manager(inner as u32, capacity as u32, 1, NoCache);
-        let zero = raw.with_manager_exclusive(|manager| {
+        let root = raw.with_manager_exclusive(|manager| {
             manager.add_vars(2 * shape.bits);
             let zero = manager.get_terminal(Tile::new(Values::new())).expect("it is empty");
-            Diagram(Function::from_edge(manager, zero))
+            Function::from_edge(manager, zero)
         });
-        Self { raw, shape, capacity, budget: AtomicUsize::new(usize::MAX), zero }
+        let zero = Diagram { root, store: Arc::new(Store { raw, has_tiles: shape.tile > 1 }) };
+        Self { shape, capacity, budget: AtomicUsize::new(usize::MAX), zero }
     }
 
     /// The index space.
@@ -136,19 +155,20 @@ impl<N: Number> Manager<N> {
 
     /// Frees the nodes that no diagram uses.
     pub fn collect_garbage(&self) {
-        self.raw.with_manager_shared(|raw| raw.gc());
+        self.zero.store.raw.with_manager_shared(|raw| raw.gc());
     }
 
     /// The inner nodes and terminals now stored, dead ones included.
     pub fn stored_nodes(&self) -> usize {
-        self.raw.with_manager_shared(|raw| raw.num_inner_nodes() + raw.num_terminals())
+        self.zero.store.raw.with_manager_shared(|raw| raw.num_inner_nodes() + raw.num_terminals())
     }
 
     pub(crate) fn with<T>(&self, work: impl for<'m, 'id> FnOnce(Scope<'m, 'id, N>) -> T) -> T {
-        self.raw.with_manager_shared(|raw| {
-            let zero = self.zero.0.as_edge(raw);
+        self.zero.store.raw.with_manager_shared(|raw| {
+            let zero = self.zero.root.as_edge(raw);
             work(Scope {
                 raw,
+                store: &self.zero.store,
                 zero,
                 shape: self.shape,
                 capacity: self.capacity,
@@ -162,6 +182,7 @@ impl<N: Number> Manager<N> {
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'m, 'id, N: Number> {
     raw: &'m Raw<'id, N>,
+    store: &'m Arc<Store<N>>,
     zero: Edge<'m, 'id>,
     capacity: usize,
     budget: &'m AtomicUsize,
@@ -170,11 +191,11 @@ pub(crate) struct Scope<'m, 'id, N: Number> {
 
 impl<'m, 'id, N: Number> Scope<'m, 'id, N> {
     pub fn edge<'a>(self, diagram: &'a Diagram<N>) -> Edge<'a, 'id> {
-        diagram.0.as_edge(self.raw)
+        diagram.root.as_edge(self.raw)
     }
 
     pub fn finish(self, edge: Owned<'m, 'id, N>) -> Diagram<N> {
-        Diagram(Function::from_edge(self.raw, edge.into_edge()))
+        Diagram { root: Function::from_edge(self.raw, edge.into_edge()), store: self.store.clone() }
     }
 
     pub fn own(self, edge: Edge<'_, 'id>) -> Owned<'m, 'id, N> {

@@ -16,6 +16,12 @@ pub trait Number: Copy + Add<Output = Self> + Mul<Output = Self> + Send + Sync +
     /// Whether this is exactly [`Self::ZERO`].
     fn is_zero(self) -> bool;
 
+    /// `self + a * b`. A type whose products are costly can skip those with a zero `a`.
+    #[inline(always)]
+    fn plus_product(self, a: Self, b: Self) -> Self {
+        self + a * b
+    }
+
     /// Values with equal fingerprints share a terminal, which keeps the first of them in full.
     fn fingerprint(self) -> u64;
 }

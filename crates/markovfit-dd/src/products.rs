@@ -101,11 +101,11 @@ impl<'m, 'id, N: Number> Product<'m, 'id, N> {
         let rows = matrix.chunks_exact(vector.len());
         if self.transposed {
             for (out, row) in result.iter_mut().zip(rows) {
-                *out = row.iter().zip(vector).fold(N::ZERO, |sum, (&a, &x)| sum + a * x);
+                *out = row.iter().zip(vector).fold(N::ZERO, |sum, (&a, &x)| sum.plus_product(a, x));
             }
         } else {
             for (&x, row) in vector.iter().zip(rows) {
-                result.iter_mut().zip(row).for_each(|(out, &a)| *out = *out + x * a);
+                result.iter_mut().zip(row).for_each(|(out, &a)| *out = out.plus_product(a, x));
             }
         }
         result.iter_mut().zip(mask).for_each(|(out, &weight)| *out = *out * weight);
@@ -134,7 +134,7 @@ fn add_kronecker<'m, 'id, N: Number>(
         let lines = values.chunks_exact_mut(rows.len()).zip(matrix.chunks_exact(rows.len()));
         for ((out, line), &x) in lines.zip(rows) {
             for ((out, &a), &y) in out.iter_mut().zip(line).zip(columns) {
-                *out = *out + a * y * x;
+                *out = out.plus_product(a, y * x);
             }
         }
         scope.terminal(values)?

@@ -97,3 +97,15 @@ fn a_killed_fit_resumes_to_the_end_of_an_unbroken_one() {
         assert!(!scratch.path("m.json.checkpoint").exists());
     }
 }
+
+#[test]
+fn diagrams_that_are_replaced_give_their_memory_back() {
+    let scratch = Scratch::new();
+    let peak = |updates: usize| {
+        let start = "learn server.txt --kind hmm --states 16 --restarts 1 --method accelerated";
+        let fit = scratch.json(&format!("{start} -e 0 -i {updates} --threads 1 --engine symbolic"));
+        fit["peak_memory_bytes"].as_f64().unwrap()
+    };
+    let (brief, long) = (peak(4), peak(40));
+    assert!(long < 1.5 * brief, "{brief} bytes, and then {long}");
+}

@@ -85,6 +85,11 @@ impl Number for Wide {
         self.mantissa == 0.0
     }
 
+    #[inline(always)]
+    fn plus_product(self, a: Self, b: Self) -> Self {
+        if a.is_zero() { self } else { self + a * b }
+    }
+
     fn fingerprint(self) -> u64 {
         self.mantissa.fingerprint() ^ (self.exponent as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }

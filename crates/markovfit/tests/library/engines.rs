@@ -138,3 +138,17 @@ fn diagram_engines_share_repeated_parts_of_the_matrix() {
     // The symbolic engine also holds the initial distribution and the weights of each label and the blank.
     assert_eq!(nodes, [None, Some(1), Some(5)]);
 }
+
+#[test]
+fn a_program_with_few_possible_states_at_a_time_equals_logarithms() {
+    let program = crate::programs::program(
+        "dtmc module m x:[0..69];
+         [] true -> 0.5:(x'=mod(x+1,70)) + 0.3:(x'=mod(3*x,70)) + 0.2:(x'=floor(x/7)); endmodule
+         label \"odd\" = mod(x,2)=1;",
+    );
+    let model = Model::from_program(program, &[]).unwrap();
+    let traces = ragged(&model, &[600, 1, 2, 9, 9, 9, 30, 30], 1);
+    check(in_logarithms, &model, &traces, all_engines(), "as a program");
+    let listed = updates(&traces, &model, Compute::default(), 1).model;
+    check(in_logarithms, &listed, &traces, all_engines(), "as a list of states");
+}

@@ -13,6 +13,9 @@ use crate::engine::sensors::{Evidence, Sensors};
 use crate::engine::wide::Real;
 use crate::{Model, Result};
 
+/// A row is sparse if it has fewer entries than the largest class has states, by this factor.
+const SPARSE: usize = 16;
+
 /// A model's numbers, or the expected counts that update them.
 #[derive(Clone)]
 pub(super) struct Numbers<N: Real> {
@@ -48,6 +51,8 @@ pub(super) struct Diagrams<N: Real> {
     pub model: Numbers<N>,
     /// The indicator of each class.
     masks: Vec<Diagram<N>>,
+    /// Whether few states are likely to be possible at once.
+    pub is_sparse: bool,
 }
 
 impl Diagrams<f64> {
@@ -62,11 +67,14 @@ impl Diagrams<f64> {
             .map(|class| indexing.by_class(&vec![1.0; layout.size(class)], class));
         let (masks, initial) =
             (masks.collect::<Result<_, _>>()?, indexing.by_state(model.initial())?);
+        let (jumps, has_tiles) = (model.transitions(), indexing.manager.shape().tile > 1);
+        let is_sparse = !has_tiles || jumps.entry_count() * SPARSE < jumps.rows() * layout.widest();
         Ok(Self {
             indexing: Arc::new(indexing),
             sensors,
             model: Numbers { initial, transitions, tags },
             masks,
+            is_sparse,
         })
     }
 }
@@ -82,7 +90,13 @@ impl<N: Real> Diagrams<N> {
         let copy = |diagram: &Diagram<N>| indexing.import(&self.indexing, diagram);
         let (model, masks) =
             (self.model.map(copy)?, self.masks.iter().map(copy).collect::<Result<_, _>>()?);
-        Ok(Diagrams { indexing: Arc::new(indexing), sensors: self.sensors.clone(), model, masks })
+        Ok(Diagrams {
+            indexing: Arc::new(indexing),
+            sensors: self.sensors.clone(),
+            model,
+            masks,
+            is_sparse: self.is_sparse,
+        })
     }
 
     fn masked_step(

@@ -93,8 +93,8 @@ fn evaluate_part(
     counting: bool,
 ) -> Result<(Vec<f64>, Option<Counted>), Stop> {
     let (diagrams, mut wide_indexing) = (&algebra.0, None);
-    // Without tiles, the cost is in the nodes. The guard would give every impossible state one.
-    let prefers_exact = diagrams.manager().shape().tile == 1;
+    // In a sparse model the cost is in the nodes, and the guard would give every impossible state one.
+    let prefers_exact = diagrams.is_sparse;
     let lane = Lane {
         algebra,
         stores: &Pool::default(),
