@@ -81,9 +81,10 @@ impl<'a> Climber<'a> {
 
     pub fn point(&mut self, at: DVector<f64>, budget: usize) -> Outcome<Point> {
         let (parameters, count) = (self.parameters(&at), at.len());
-        let evaluation = self
-            .likelihood
-            .evaluate(&parameters, Effort { strictness: self.strictness, budget })?;
+        let evaluation = self.likelihood.evaluate(
+            &parameters,
+            Effort { strictness: self.strictness, budget, accepts_underflow: false },
+        )?;
         self.work += evaluation.work;
         let terms = self.likelihood.terms();
         // Each factor, with the gradient of its logarithm.

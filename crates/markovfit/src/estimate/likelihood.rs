@@ -87,12 +87,10 @@ fn evaluate_on_lists(
     share: &[Course],
     effort: Effort,
 ) -> Outcome<Evaluation> {
-    match pass::evaluate(&mut Sparse::<_, f64>::new(access), evidence, share, effort) {
-        Err(Halt::Faint) => {
-            pass::evaluate(&mut Sparse::<_, Wide>::new(access), evidence, share, effort)
-        }
-        outcome => outcome,
-    }
+    pass::in_enough_range(effort, |is_wide, effort| match is_wide {
+        false => pass::evaluate(&mut Sparse::<_, f64>::new(access), evidence, share, effort),
+        true => pass::evaluate(&mut Sparse::<_, Wide>::new(access), evidence, share, effort),
+    })
 }
 
 pub(super) struct OnDiagrams<'a> {
@@ -123,16 +121,17 @@ impl Likelihood for OnDiagrams<'_> {
     fn evaluate(&mut self, parameters: &[f64], effort: Effort) -> Outcome<Evaluation> {
         self.space.begin(parameters)?;
         let Self { diagrams, evidence, capacity, .. } = *self;
-        match pass::evaluate(&mut self.space, evidence, &evidence.courses, effort) {
-            Err(Halt::Faint) => {}
-            outcome => return outcome,
-        }
-        let wide = match &mut self.wide {
-            Some(wide) => wide,
-            none => none.insert(Symbolic::new(diagrams, evidence, capacity)?),
-        };
-        wide.begin(parameters)?;
-        pass::evaluate(wide, evidence, &evidence.courses, effort)
+        pass::in_enough_range(effort, |is_wide, effort| {
+            if !is_wide {
+                return pass::evaluate(&mut self.space, evidence, &evidence.courses, effort);
+            }
+            let wide = match &mut self.wide {
+                Some(wide) => wide,
+                none => none.insert(Symbolic::new(diagrams, evidence, capacity)?),
+            };
+            wide.begin(parameters)?;
+            pass::evaluate(wide, evidence, &evidence.courses, effort)
+        })
     }
 
     fn first_exits(&mut self, parameters: &[f64]) -> Outcome<Vec<f64>> {

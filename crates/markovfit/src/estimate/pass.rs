@@ -29,7 +29,7 @@ pub(super) struct Evaluation {
     pub work: usize,
     /// The sum, over the rows, of the probability cut off relative to the row's own.
     pub loss: f64,
-    /// Whether any state was cut off.
+    /// Whether any state was cut off, or may have underflowed.
     pub has_cut: bool,
 }
 
@@ -39,6 +39,8 @@ pub(super) struct Effort {
     /// Each step up from 0 cuts off far less.
     pub strictness: u32,
     pub budget: usize,
+    /// Whether floats go on where they may lose a state.
+    pub accepts_underflow: bool,
 }
 
 impl Effort {
@@ -108,6 +110,21 @@ pub(super) fn evaluate<S: Space>(
     Ok(passes.result)
 }
 
+/// Has `run` evaluate in floats; in wide numbers, which its `true` asks for, if floats may lose a
+/// state; and in floats after all if too many states are possible for that.
+pub(super) fn in_enough_range(
+    effort: Effort,
+    mut run: impl FnMut(bool, Effort) -> Outcome<Evaluation>,
+) -> Outcome<Evaluation> {
+    for is_wide in [false, true] {
+        match run(is_wide, effort) {
+            Err(Halt::Faint) => {}
+            outcome => return outcome,
+        }
+    }
+    run(false, Effort { accepts_underflow: true, ..effort })
+}
+
 /// For each term, the mean of its coefficients in the first exit rate.
 pub(super) fn first_exits<S: Space>(space: &mut S) -> Outcome<Vec<f64>> {
     let initial = space.initial();
@@ -136,6 +153,8 @@ impl Evaluation {
 }
 
 impl<S: Space> Passes<'_, S> {
+    const IS_WIDE: bool = S::Number::GUARD == 0.0;
+
     fn forward(&mut self, course: &Course, initial: &S::Vector) -> Outcome<S::Vector> {
         self.tape.clear();
         (self.kept, self.has_cut) = (0, false);
@@ -155,7 +174,12 @@ impl<S: Space> Passes<'_, S> {
             if !log.is_finite() {
                 return Err(Halt::Impossible(course.entry, place));
             }
-            held += self.space.size(&next);
+            let size = self.space.size(&next);
+            // With a hidden count, say, keeping every state would take the square of the rows.
+            if Self::IS_WIDE && size > self.effort.most_uncut().saturating_mul(32) {
+                return Err(Halt::Faint);
+            }
+            held += size;
             if held > MOST_HELD {
                 return Err(Halt::Crowded);
             }
@@ -176,9 +200,10 @@ impl<S: Space> Passes<'_, S> {
     }
 
     /// Gives up on floats if they might lose a state, which later rows could need.
-    fn require_range(&self, is_faint: bool) -> Outcome<()> {
-        let may_underflow = S::Number::GUARD > 0.0 && !self.has_cut;
-        if is_faint && may_underflow { Err(Halt::Faint) } else { Ok(()) }
+    fn require_range(&mut self, is_faint: bool) -> Outcome<()> {
+        let may_underflow = is_faint && !Self::IS_WIDE && !self.has_cut;
+        self.has_cut |= may_underflow;
+        if may_underflow && !self.effort.accepts_underflow { Err(Halt::Faint) } else { Ok(()) }
     }
 
     /// Scales a vector to the sum 1, and gives the logarithm of its sum before.

@@ -100,12 +100,12 @@ impl Search<'_> {
                 climber.climb(point, self.options, self.begun, observer)?;
             let mut estimate = self.report(climber, &last, stopped, engine);
             let Some(curvature) = curvature else { return Ok((estimate, false)) };
-            if last.loss > 0.0 {
-                // A state that one row makes improbable may be just what a later one needs.
-                // Losing it is a cliff in the likelihood, at whose edge a climb ends.
-                let is_at_cliff = last.has_cut
-                    && climber.strictness < STRICTEST
-                    && curvature.is_short_of_maximum(&last.gradient);
+            // A state that one row makes improbable may be just what a later one needs. Losing it
+            // is a cliff in the likelihood, at whose edge a climb ends.
+            let is_at_cliff = last.has_cut
+                && climber.strictness < STRICTEST
+                && curvature.is_short_of_maximum(&last.gradient);
+            if last.loss > 0.0 || is_at_cliff {
                 climber.strictness += 1;
                 point = climber.point(last.at.clone(), usize::MAX)?;
                 let change = (point.log_likelihood - last.log_likelihood).abs();
@@ -192,7 +192,7 @@ impl Search<'_> {
         }
         match climber.point(at.clone(), usize::MAX) {
             // The row may need a state that was cut off before.
-            Err(Halt::Impossible(..)) if grows => {
+            Err(Halt::Impossible(..)) => {
                 climber.strictness = 1;
                 climber.point(at, usize::MAX)
             }

@@ -17,7 +17,7 @@ pub(super) enum Halt {
     Crowded,
     /// A state has this exit rate, which is above the rate of uniformisation.
     Faster(f64),
-    /// A state is so improbable that floats might lose it.
+    /// A state is so improbable that floats might lose it, or too many are to keep them all.
     Faint,
     /// A state has to be expanded, which threads that share the graph cannot do.
     Unexpanded,

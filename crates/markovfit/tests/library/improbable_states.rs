@@ -89,3 +89,12 @@ fn a_mode_that_was_cut_off_between_snapshots_comes_back() {
         assert_maximum(&padded(first_mode), &traces, &ALL[..2], 10.0 / 3.0, second_mode(40));
     }
 }
+
+#[test]
+fn a_mode_among_very_many_states_comes_back_when_the_search_stops_at_its_loss() {
+    let text = "dtmc const double p; module m second : bool; seen : [0..1]; pad : [1..600];
+        [] !second -> 0.9999 : (seen'=1) + 0.0001 : (seen'=0);
+        [] second -> p : (seen'=1) + 1-p : (seen'=0); endmodule init seen = 0 endinit";
+    let traces = runs(&[(0, 1), (1, 600), (0, 1800)], None);
+    assert_maximum(text, &traces, &[Engine::Explicit], 0.25, second_mode(600));
+}
