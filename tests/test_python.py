@@ -343,3 +343,13 @@ def test_the_examples_in_the_docs_run(page):
         warnings.simplefilter("error", UserWarning)
         result = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
     assert result.attempted > 5 and result.failed == 0
+
+
+@pytest.mark.parametrize("length", [3, 300])
+def test_a_list_of_arrays_equals_one_array(length):
+    model = mf.GaussianHmm([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0, 0], [1, 1]], [[1, 1], [1, 2]])
+    block = np.random.default_rng(0).normal(size=(3, length, 2))
+    parts = [block[0], np.asfortranarray(block[1]), block[2].tolist()]
+    assert np.array_equal(model.score(parts), model.score(block))
+    with pytest.raises(mf.InputError, match="equally many numbers"):
+        model.score([block[0], block[1][:, :1], np.ones((length, 3))])

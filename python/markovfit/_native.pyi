@@ -34,7 +34,7 @@ class Traces:
     def from_rows(
         lengths: Sequence[int],
         labels: Iterable[object] | None,
-        values: _Floats | None,
+        values: list[_Floats] | None,
         more: _Keywords | None,
     ) -> Traces: ...
     @property

@@ -11,9 +11,11 @@ from markovfit.options import Floats
 
 NUMERIC_KINDS = ("gaussian", "poisson")
 SEQUENCES = (list, tuple, np.ndarray)
+# Traces with fewer numbers are joined first, which is faster than handing each over.
+SMALLEST_PART = 256
 
 # The lengths, and the labels or else the numbers.
-Rows = tuple[Sequence[int], Iterable[object] | None, Floats | None]
+Rows = tuple[Sequence[int], Iterable[object] | None, list[Floats] | None]
 
 
 def rows_of(data: Any, kind: str | None, labels: Sequence[str] | None) -> Rows:
@@ -55,17 +57,19 @@ def _holds_numbers(trace: Any) -> bool:
     )
 
 
-def numbers(traces: Iterable[Any]) -> Floats:
-    """The rows of all traces, each of which is steps or steps by dimensions."""
+def numbers(traces: Iterable[Any]) -> list[Floats]:
+    """The rows of all traces, each of which is steps or steps by dimensions, in some parts."""
     try:
         arrays = [np.asarray(trace, dtype=np.float64) for trace in traces if len(trace)]
-        rows = [array[:, None] if array.ndim == 1 else array for array in arrays]
-        values = rows[0] if len(rows) == 1 else np.concatenate(rows or [np.empty((0, 1))])
+        parts = [array[:, None] if array.ndim == 1 else array for array in arrays]
+        is_few = 0 < len(parts) * SMALLEST_PART <= sum(part.size for part in parts)
+        if len(parts) != 1 and not (is_few and len({part.shape[1:] for part in parts}) == 1):
+            parts = [np.concatenate(parts or [np.empty((0, 1))])]
     except (TypeError, ValueError) as error:
         raise InputError(f"each step must be equally many numbers: {error}") from None
-    if values.ndim != 2:
+    if parts[0].ndim != 2:
         raise InputError("a trace of numbers must be steps by dimensions")
-    return values
+    return parts
 
 
 def _of_texts(texts: Sequence[Any], labels: Sequence[str] | None) -> Sequence[Any]:
@@ -108,4 +112,4 @@ def _of_array(array: np.ndarray, kind: str | None, labels: Sequence[str] | None)
     if array.ndim != 3 or 0 in array.shape:
         raise InputError("an array of numbers must be traces by steps by dimensions")
     values = array.reshape(-1, array.shape[2]).astype(np.float64, copy=False)
-    return [array.shape[1]] * len(array), None, values
+    return [array.shape[1]] * len(array), None, [values]

@@ -68,7 +68,8 @@ class Traces:
             )
         own_lengths, labels, values = _sequences.rows_of(sequences, kind, None)
         if times is not None:
-            more["times"] = _sequences.numbers(_alongside(times, own_lengths, "times")).reshape(-1)
+            parts = _sequences.numbers(_alongside(times, own_lengths, "times"))
+            more["times"] = np.concatenate(parts).reshape(-1)
         if actions is not None:
             whole = [
                 [*own, None] if len(own) + 1 == size else own

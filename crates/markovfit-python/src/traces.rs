@@ -192,25 +192,30 @@ impl Traces {
         running::run_sized(fetch.py(), 200 * rows, read).map(Self::from)
     }
 
-    /// Traces of these lengths, from the labels or the numbers of all their rows.
+    /// Traces of these lengths, from the labels of all their rows, or the numbers in some parts.
     #[staticmethod]
     fn from_rows(
         lengths: Vec<usize>,
         labels: Option<&Bound<PyAny>>,
-        values: Option<Given2<f64>>,
+        values: Option<Vec<Bound<PyAny>>>,
         more: Option<Keywords>,
     ) -> Result<Self> {
         let (mut builder, mut counts) = (TracesBuilder::default(), vec![1; lengths.len()]);
         let columns = &mut builder.columns;
         columns.labels = labels.map(categories).transpose()?.unwrap_or_default();
-        if let Some(values) = values {
-            let array = values.as_array();
-            columns.values = with_room(array.len());
+        // NumPy's borrows of one buffer are checked against each other, so only one is held.
+        for part in values.unwrap_or_default() {
+            let part: Given2<f64> = part.extract()?;
+            let array = part.as_array();
+            if columns.observed.is_empty() {
+                columns.values = with_room(lengths.iter().sum::<usize>() * array.ncols());
+                columns.observed =
+                    (1..=array.ncols()).map(|k| (format!("x{k}"), Type::Real)).collect();
+            }
             match array.as_slice() {
                 Some(values) => columns.values.extend_from_slice(values),
                 None => columns.values.extend(array),
             }
-            columns.observed = (1..=array.ncols()).map(|k| (format!("x{k}"), Type::Real)).collect();
         }
         if let Some(more) = more {
             let named =
