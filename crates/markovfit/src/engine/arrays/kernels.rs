@@ -11,6 +11,8 @@ pub(super) const LINE: usize = 8;
 pub(super) const PANEL: usize = 32;
 /// The vectors that one block of registers works on.
 const BATCH: usize = 6;
+/// A square matrix with this many rows outgrows the second-level cache, and is fetched ahead.
+const UNCACHED: usize = 256;
 
 pub(in crate::engine) fn padded(size: usize) -> usize {
     size.next_multiple_of(LINE)
@@ -81,6 +83,18 @@ pub(super) struct Panel<Values> {
     pub depth: usize,
     pub width: usize,
     pub stride: usize,
+}
+
+/// Asks for the line at `place` to be brought near. The place need not exist.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch(values: &[f64], place: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
+        sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(
+            values.as_ptr().wrapping_add(place).cast(),
+        );
+    }
 }
 
 /// Covers `$rows` by `$vectors` registers with blocks of constant size, and calls
@@ -173,10 +187,15 @@ fn multiply_block<S: Simd, const R: usize, const C: usize>(
     let (column, width) = (first_vector * S::F64_LANES, C * S::F64_LANES);
     // A sum as a product with a hidden 1 runs in the multipliers, while the adders take maxima.
     let one = simd.splat_f64s(if is_tropical { std::hint::black_box(1.0) } else { 1.0 });
+    // The first few blocks of rows share out the fetching of the next panel.
+    let ahead = panel.values.len() + (first_row / BATCH).min(PANEL / LINE - 1) * panel.depth * LINE;
     let mut start = column;
     for k in 0..panel.depth {
         let line = S::as_simd_f64s(&panel.values[start..start + width]).0;
         start += panel.stride;
+        if R == BATCH && panel.depth >= UNCACHED {
+            prefetch(panel.values, ahead + k * LINE);
+        }
         for (sums, row) in sums.iter_mut().zip(rows) {
             let factor = simd.splat_f64s(row[k]);
             for c in 0..C {
@@ -260,6 +279,10 @@ fn outer_block<S: Simd, const R: usize, const C: usize>(
     let (column, width) = (first_vector * S::F64_LANES, C * S::F64_LANES);
     let (left, right) = (left.skip(first_row), right.skip(column));
     let mut sums = [[simd.splat_f64s(f64::MIN_POSITIVE); C]; R];
+    if panel.depth >= UNCACHED {
+        (0..R * PANEL / LINE)
+            .for_each(|line| prefetch(panel.values, (first_row + R) * panel.stride + line * LINE));
+    }
     for (&a, &b) in left.picks.iter().zip(right.picks) {
         let (a, b) = (left.start(a), right.start(b));
         let factors = &left.buffer[a..a + R];
