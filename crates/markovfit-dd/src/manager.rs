@@ -88,10 +88,16 @@ struct Store<N: Number> {
     has_tiles: bool,
 }
 
+impl<N: Number> Store<N> {
+    fn collect_garbage(&self) {
+        self.raw.with_manager_shared(|raw| raw.gc());
+    }
+}
+
 impl<N: Number> Drop for Store<N> {
     fn drop(&mut self) {
         if self.has_tiles {
-            self.raw.with_manager_shared(|raw| raw.gc());
+            self.collect_garbage();
         }
     }
 }
@@ -155,7 +161,7 @@ impl<N: Number> Manager<N> {
 
     /// Frees the nodes that no diagram uses.
     pub fn collect_garbage(&self) {
-        self.zero.store.raw.with_manager_shared(|raw| raw.gc());
+        self.zero.store.collect_garbage();
     }
 
     /// The inner nodes and terminals now stored, dead ones included.

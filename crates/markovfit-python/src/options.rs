@@ -108,7 +108,6 @@ impl<'py> Keywords<'py> {
             clock_unit: self.named("clock_unit")?,
             class: self.get("class_")?,
             skip_empty: self.or_default("skip_empty")?,
-            drop_unused_times: false,
             ..Default::default()
         })
     }

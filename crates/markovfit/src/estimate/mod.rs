@@ -127,16 +127,18 @@ pub fn estimate(
     }
     let search = Search { template, evidence, options, given, begun };
     let attempts = match options.compute.engine {
-        Engine::Auto => [
-            Attempt::LikeComponents,
-            Attempt::Explicit(MOST_POSSIBLE[0]),
-            Attempt::Hybrid(Some(TRIAL_STEPS)),
-            Attempt::Explicit(MOST_POSSIBLE[1]),
-            Attempt::Symbolic(Some(TRIAL_STEPS)),
-        ][usize::from(!may_have_like_components(program, evidence))..]
-            .to_vec(),
+        Engine::Auto => {
+            let trial = |least_gain| Attempt::Hybrid { steps: Some(TRIAL_STEPS), least_gain };
+            let first = may_have_like_components(program, evidence).then(|| trial(LEAST_LUMPING));
+            Vec::from_iter(first.into_iter().chain([
+                Attempt::Explicit(MOST_POSSIBLE[0]),
+                trial(0.0),
+                Attempt::Explicit(MOST_POSSIBLE[1]),
+                Attempt::Symbolic(Some(TRIAL_STEPS)),
+            ]))
+        }
         Engine::Explicit => vec![Attempt::Explicit(MOST_POSSIBLE[1])],
-        Engine::Hybrid => vec![Attempt::Hybrid(None)],
+        Engine::Hybrid => vec![Attempt::Hybrid { steps: None, least_gain: 0.0 }],
         Engine::Symbolic => vec![Attempt::Symbolic(None)],
     };
     for attempt in attempts {
@@ -171,12 +173,13 @@ fn may_have_like_components(program: &Program, evidence: &Evidence) -> bool {
 }
 
 /// An engine, with the most possible states or steps on diagrams before it gives up.
-#[derive(Clone, Copy)]
 enum Attempt {
-    /// A trial of the hybrid engine, which goes on only if it finds far fewer blocks than states.
-    LikeComponents,
     Explicit(usize),
-    Hybrid(Option<usize>),
+    /// It also gives up unless a block has `least_gain` states on average.
+    Hybrid {
+        steps: Option<usize>,
+        least_gain: f64,
+    },
     Symbolic(Option<usize>),
 }
 
@@ -194,12 +197,7 @@ impl Attempt {
                     observer,
                 )
             })?,
-            Self::LikeComponents | Self::Hybrid(_) => {
-                let (steps, least_gain) = if let Self::Hybrid(steps) = self {
-                    (steps, 0.0)
-                } else {
-                    (Some(TRIAL_STEPS), LEAST_LUMPING)
-                };
+            Self::Hybrid { steps, least_gain } => {
                 let diagrams = build(steps)?;
                 let growing = Growing::new(
                     Lumped::new(&diagrams, steps, least_gain)?,

@@ -198,9 +198,7 @@ fn tally<S: Simd, const N: usize>(
         factors += factor;
         for (t, &pick) in picks.iter().enumerate() {
             let (after, sums) = (backward[t + 1].scaled(simd, factor), &mut visits[pick as usize]);
-            Line(*sums)
-                .plus_multiple(simd, 1.0, forward[t + 1].times(simd, after))
-                .store::<S>(sums);
+            Line(*sums).plus(simd, forward[t + 1].times(simd, after)).store::<S>(sums);
             let after = after.times(simd, Line(table[pick as usize]));
             for (row, &before) in outer.iter_mut().zip(&forward[t].0) {
                 *row = row.plus_multiple(simd, before, after);

@@ -55,35 +55,12 @@ impl Search {
 
     fn journal(&self, traces: &Traces, options: &LearnOptions) -> Result<Journal> {
         let Some(path) = &self.checkpoint else { return Ok(Journal::none()) };
-        let Self {
-            start,
-            init,
-            kind,
-            states,
-            covariance,
-            end_event,
-            restarts,
-            significance,
-            seed,
-            ..
-        } = self;
         let LearnOptions { method, epsilon, iterations, constraints, .. } = options;
-        let choices = format!(
-            "{:?}",
-            (
-                env!("CARGO_PKG_VERSION"),
-                init,
-                kind,
-                states,
-                covariance,
-                end_event,
-                restarts,
-                significance,
-                seed
-            )
-        );
+        let shape = (self.init, self.kind, &self.states, self.covariance, self.end_event);
+        let chance = (self.restarts, self.significance, self.seed);
+        let choices = format!("{:?}", (env!("CARGO_PKG_VERSION"), shape, chance));
         let limits = format!("{:?}", (method, epsilon, iterations, constraints));
-        Journal::open(path, || journal::fingerprint(&(choices, limits, start, traces)))
+        Journal::open(path, || journal::fingerprint(&(choices, limits, &self.start, traces)))
     }
 }
 
